@@ -1,0 +1,91 @@
+"""Threaded arithmetic on class-major scores, with the same bits on every processor."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+
+from boostcore._core.dispatch cimport kernels
+from boostcore._core.kernels.scores cimport UPDATE_ROWS, TreeShape, Update
+from boostcore._core.kernels.softmax cimport ROWS_PER_TASK, VALUES_PER_TASK, Argmax, Exponential, Softmax
+from boostcore._core.memory cimport Arena, divide_up
+from boostcore._core.team cimport Team
+
+
+cdef double* start_of(double[:, ::1] array, const double[:, ::1] scores) except? NULL:
+    if array is None:
+        return NULL
+    if array.shape[0] != scores.shape[0] or array.shape[1] != scores.shape[1]:
+        raise ValueError("an output's shape differs from the scores'")
+    return &array[0, 0]
+
+
+cdef int check_labels(const int32_t[::1] labels, Py_ssize_t n_rows, Py_ssize_t n_classes) except -1:
+    cdef Py_ssize_t row
+    cdef unsigned int largest = 0
+    if labels is None or len(labels) != n_rows:
+        raise ValueError("there must be a label for each column of the scores")
+    cdef const int32_t* codes = &labels[0]
+    for row in range(n_rows):
+        largest = max(largest, <unsigned int>codes[row])
+    if largest >= n_classes:
+        raise ValueError(f"labels must run from 0 to {n_classes - 1}")
+    return 0
+
+
+def softmax(
+    Team team not None, const double[:, ::1] scores not None, const int32_t[::1] labels=None,
+    double[::1] losses=None, double[:, ::1] probabilities=None, double[:, ::1] gradients=None,
+    double[:, ::1] hessians=None,
+):
+    """Fill whichever outputs are given; kernels/softmax.pxd defines them."""
+    cdef Softmax job = Softmax(
+        &scores[0, 0], NULL, scores.shape[0], scores.shape[1], NULL,
+        start_of(probabilities, scores), start_of(gradients, scores), start_of(hessians, scores),
+    )
+    if not job.n_classes or (gradients is None) != (hessians is None):
+        raise ValueError("softmax needs a class, and gives gradients and hessians only together")
+    if losses is not None or gradients is not None:
+        check_labels(labels, job.n_rows, job.n_classes)
+        job.labels = &labels[0]
+    if losses is not None:
+        if len(losses) != job.n_rows:
+            raise ValueError("there must be a loss for each column of the scores")
+        job.losses = &losses[0]
+    team.run(kernels().softmax_rows, &job, divide_up(job.n_rows, ROWS_PER_TASK), 8. * job.n_rows * job.n_classes)
+
+
+def argmax(Team team not None, const double[:, ::1] scores not None, int32_t[::1] out not None):
+    """The first class with the largest score in each column."""
+    if not scores.shape[0] or len(out) != scores.shape[1]:
+        raise ValueError("argmax needs a class, and an output for each column of the scores")
+    cdef Argmax job = Argmax(&scores[0, 0], scores.shape[0], scores.shape[1], &out[0])
+    team.run(kernels().argmax_rows, &job, divide_up(job.n_rows, ROWS_PER_TASK), job.n_rows * job.n_classes)
+
+
+def exp(Team team not None, const double[::1] values not None, double[::1] out not None):
+    if len(values) != len(out):
+        raise ValueError("the output's length differs from the values'")
+    cdef Exponential job = Exponential(&values[0], &out[0], len(values))
+    team.run(kernels().exp_values, &job, divide_up(job.count, VALUES_PER_TASK), 3. * job.count)
+
+
+def add_leaves(
+    Team team not None, const double[:, ::1] scores not None, double[:, ::1] out not None, shapes,
+    const double[::1] values not None, const uint16_t[:, :] leaf_of_row not None, const int64_t[::1] which not None,
+):
+    """Set `out` to the scores plus the leaves of trees whose rows' leaves are leaf_of_row[which].
+
+    `shapes` and `values` are as in a checked Forest, and `leaf_of_row` is the grower's.
+    """
+    cdef const uint8_t[::1] shape_bytes = shapes.view("u1")
+    cdef Arena arena = Arena()
+    cdef Py_ssize_t tree, n_trees = len(shapes), n_rows = scores.shape[1]
+    cdef int64_t* leaf_starts = <int64_t*>arena.reserve(n_trees, sizeof(int64_t))
+    if leaf_of_row.shape[1] != n_rows or len(which) != n_trees:
+        raise ValueError("the trees were grown on other rows")
+    for tree in range(n_trees):
+        leaf_starts[tree] = which[tree] * (leaf_of_row.strides[0] // 2)
+    cdef Update job = Update(
+        &scores[0, 0], start_of(out, scores), scores.shape[0], n_rows, n_trees, <TreeShape*>&shape_bytes[0],
+        &values[0], &leaf_of_row[0, 0], leaf_starts,
+    )
+    cdef double columns = 2 * n_trees + (job.n_outputs if job.out != job.scores else 0)
+    team.run(kernels().update_rows, &job, divide_up(n_rows, UPDATE_ROWS), columns * n_rows)

@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore._core.team import Team
+
+class Dataset:
+    def __init__(
+        self, X: object, is_categorical: NDArray[np.uint8], max_bins: int | None, team: Team
+    ) -> None: ...
+    @property
+    def n_rows(self) -> int: ...
+    @property
+    def n_features(self) -> int: ...

@@ -1,0 +1,2 @@
+VECTOR_LEVELS: tuple[str, ...]
+VECTOR_LEVEL: str

@@ -1,0 +1,212 @@
+"""Grow batches of trees on a dataset. This module owns the memory; kernels/tree.pxd has the algorithm."""
+
+from collections import namedtuple
+
+import numpy as np
+
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from boostcore._core.dataset cimport ROW_PADDING, Dataset, Presorted, can_split
+from boostcore._core.dispatch cimport kernels
+from boostcore._core.kernels.growth cimport (
+    CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, ROW_LIST, SIGN_ERROR, SQUARES, Batch,
+    Criterion, Finding, Leaf, Scratch, Settings, Source, Split, Tree, scramble,
+)
+from boostcore._core.memory cimport Arena, address, divide_up, round_up
+from boostcore._core.radix cimport allocate_keyed
+from boostcore._core.team cimport Team
+
+from boostcore._core.records import SPLIT
+
+CRITERIA = {"squares": SQUARES, "sign-error": SIGN_ERROR, "gini": CLASS_GINI, "class-error": CLASS_ERROR}
+cdef Py_ssize_t HISTOGRAM_POOL_BYTES = 32 << 20
+cdef uint16_t OUT_OF_SAMPLE = LEAF_MASK + 1
+
+Grown = namedtuple("Grown", "n_leaves splits level_sets leaf_sums leaf_of_row")
+
+
+cdef class Grower:
+    """Grows trees with fixed settings, reusing its memory from batch to batch. For one caller at a time."""
+
+    cdef Dataset dataset
+    cdef Team team
+    cdef Arena arena
+    cdef Arena workspace
+    cdef Batch batch
+    cdef Py_ssize_t pool_bytes
+
+    def __cinit__(
+        self, Dataset dataset not None, Team team not None, const double[::1] sample_weight, *,
+        int max_leaves, int max_depth, double min_rows, double min_level_rows, double l2,
+        double feature_share, bint random_thresholds, Py_ssize_t pool_bytes=HISTOGRAM_POOL_BYTES,
+    ):
+        if not 2 <= max_leaves <= LEAF_MASK + 1 or not min_rows >= 1 or not min_level_rows >= 1 or not l2 >= 0:
+            raise ValueError("the grower's settings are out of range")
+        self.dataset, self.team, self.arena, self.pool_bytes = dataset, team, Arena(), pool_bytes
+        cdef Batch* batch = &self.batch
+        batch.data, batch.pool = &dataset.data, &team.pool
+        batch.settings = Settings(
+            max_leaves, max_depth, features_per_node(batch.data, feature_share), random_thresholds,
+            min_rows, min_level_rows, l2,
+        )
+        batch.n_chunks = divide_up(batch.data.matrix.n_rows, CHUNK)
+        batch.padded_rows = round_up(batch.data.matrix.n_rows, ROW_PADDING)
+        batch.level_set_size = divide_up(batch.data.most_levels, 8)
+        batch.first_leaves = <uint16_t*>self.arena.reserve(batch.padded_rows, sizeof(uint16_t))
+        self.sample(None)
+        batch.grid_weight_scale = 1
+        if sample_weight is not None:
+            self.weigh(np.array(sample_weight))
+
+    cdef int weigh(self, weights) except -1:
+        if len(weights) != self.dataset.n_rows or not 0 < weights.min() <= weights.sum() < np.inf:
+            raise ValueError("the grower needs one positive, finite weight for each row")
+        self.batch.grid_weight_scale = 2.0 ** (50 - np.frexp(weights.sum())[1])
+        self.batch.sample_weights = <double*>self.arena.keep(weights)
+        self.batch.grid_weights = <double*>self.arena.keep(np.ceil(weights * self.batch.grid_weight_scale))
+        return 0
+
+    def sample(self, const uint8_t[::1] in_sample):
+        """Grow later trees on these rows alone, or with None on all. Every row is still given a leaf."""
+        cdef uint16_t* leaves = <uint16_t*>self.batch.first_leaves
+        cdef Py_ssize_t row, n_rows = self.dataset.n_rows
+        cdef bint is_sampled = in_sample is not None
+        if is_sampled and len(in_sample) != n_rows:
+            raise ValueError("the sample needs a flag for each row")
+        self.batch.is_sampled = is_sampled
+        for row in range(self.batch.padded_rows):
+            leaves[row] = OUT_OF_SAMPLE if row >= n_rows or is_sampled and not in_sample[row] else 0
+
+    def grow(
+        self, const double[:, ::1] gradients not None, const double[:, ::1] hessians not None,
+        const double[:, ::1] coupling, const int32_t[::1] outputs not None, const int32_t[::1] bases not None,
+        str criterion, bint splits_by_rows, uint64_t seed,
+    ):
+        """Grow a tree for each output: on that row of the statistics, less row `base` unless it is -1.
+
+        Along such a pair the hessian is h[output] + h[base] + 2 * coupling[output] * coupling[base].
+        """
+        if CRITERIA[criterion] >= CLASS_GINI:
+            raise ValueError(f"criterion {criterion!r} needs labels")
+        cdef Py_ssize_t tree, n_trees = len(outputs), n_rows = self.dataset.n_rows
+        cdef int output, base
+        shape = (gradients.shape[0], n_rows)
+        if len(bases) != n_trees or any(
+            array is not None and np.shape(array) != shape
+            for array in (gradients.base, hessians.base, None if coupling is None else coupling.base)
+        ):
+            raise ValueError(f"the statistics must all have shape {shape}")
+        cdef Arena arena = Arena()
+        cdef Source* sources = <Source*>arena.zeros(n_trees, sizeof(Source))
+        for tree in range(n_trees):
+            output, base = outputs[tree], bases[tree]
+            if not (0 <= output < gradients.shape[0] and -1 <= base < gradients.shape[0] and base != output):
+                raise ValueError(f"no tree can have output {output} and base {base}")
+            sources[tree].gradient, sources[tree].hessian = &gradients[output, 0], &hessians[output, 0]
+            sources[tree].seed = scramble(scramble(seed, output), base + 1)
+            if base >= 0:
+                sources[tree].base_gradient, sources[tree].base_hessian = &gradients[base, 0], &hessians[base, 0]
+                if coupling is not None:
+                    sources[tree].coupling, sources[tree].base_coupling = &coupling[output, 0], &coupling[base, 0]
+        return self.run(sources, n_trees, CRITERIA[criterion], CLASSES, splits_by_rows)
+
+    def grow_on_classes(
+        self, const int32_t[::1] labels not None, int n_classes, const double[::1] weights not None,
+        str criterion, uint64_t seed,
+    ):
+        """Grow one tree that parts weighted classes."""
+        cdef Py_ssize_t row, n_rows = self.dataset.n_rows
+        cdef double[::1] classes = np.empty(n_rows)
+        cdef bint is_valid = len(labels) == len(weights) == n_rows and CRITERIA[criterion] >= CLASS_GINI
+        for row in range(n_rows if is_valid else 0):
+            classes[row] = labels[row]
+            is_valid &= (labels[row] >= 0) & (labels[row] < n_classes)
+        if not is_valid:
+            raise ValueError(f"each of {n_rows} rows needs a weight and a label from 0 to {n_classes - 1}")
+        cdef Source source = Source(&classes[0], &weights[0], NULL, NULL, NULL, NULL, scramble(seed, 0))
+        return self.run(&source, 1, CRITERIA[criterion], CLASSES + round_up(n_classes, 4), False)
+
+    cdef run(self, const Source* sources, Py_ssize_t n_trees, int criterion, int width, bint splits_by_rows):
+        cdef int n_at_once = max(1, min(n_trees, self.team.pool.n_threads))
+        if width != self.batch.width or n_at_once > self.batch.n_trees_at_once:
+            self.allocate_workspace(width, n_at_once)
+        # A copy, with its own hold on the memory, in case another caller comes while the GIL is released.
+        cdef Batch batch = self.batch
+        cdef Arena workspace = self.workspace
+        cdef int max_leaves = batch.settings.max_leaves
+        cdef Py_ssize_t n_rows = batch.data.matrix.n_rows
+        grown = Grown(
+            np.empty(n_trees, np.int32),
+            np.zeros((n_trees, max_leaves - 1), SPLIT),
+            np.zeros((n_trees, max_leaves - 1, batch.level_set_size), np.uint8),
+            np.zeros((n_trees, max_leaves, width)),
+            np.empty((n_trees, batch.padded_rows), np.uint16),
+        )
+        batch.sources, batch.criterion, batch.splits_by_rows = sources, <Criterion>criterion, splits_by_rows
+        batch.n_leaves = <int32_t*>address(grown.n_leaves)
+        batch.splits = <Split*>address(grown.splits.view(np.uint8))
+        batch.level_sets = <uint8_t*>address(grown.level_sets)
+        batch.leaf_sums = <double*>address(grown.leaf_sums)
+        batch.leaf_of_row = <uint16_t*>address(grown.leaf_of_row)
+        self.team.run(
+            kernels().grow_tree, &batch, n_trees,
+            n_trees * (n_rows * (10 + 3 * batch.data.entries_per_row) + 10. * max_leaves * batch.data.n_cells),
+        )
+        del workspace
+        return grown._replace(leaf_of_row=grown.leaf_of_row[:, :n_rows])
+
+    cdef int allocate_workspace(self, int width, int n_at_once) except -1:
+        cdef Batch batch = self.batch
+        cdef Arena arena = Arena()
+        cdef int i
+        batch.width, batch.n_trees_at_once = width, n_at_once
+        batch.histogram_size = round_up(batch.data.n_cells * width + batch.data.matrix.n_features, 8)
+        batch.n_histograms = min(
+            batch.settings.max_leaves, max(3, self.pool_bytes // (batch.histogram_size * 8))
+        )
+        batch.trees = <Tree*>arena.zeros(n_at_once, sizeof(Tree))
+        for i in range(n_at_once):
+            allocate_tree(&batch, &batch.trees[i], arena)
+        batch.scratch = <Scratch*>arena.reserve(batch.pool.n_threads, sizeof(Scratch))
+        for i in range(batch.pool.n_threads):
+            allocate_scratch(&batch, &batch.scratch[i], arena)
+        self.batch, self.workspace = batch, arena
+        return 0
+
+
+cdef int features_per_node(const Presorted* data, double share) noexcept:
+    """The share is of the features that are not constant, so that those do not dilute the draw."""
+    cdef Py_ssize_t index, n_usable = 0
+    for index in range(data.matrix.n_features):
+        n_usable += can_split(&data.features[index])
+    return max(1, <int>(share * n_usable + 0.5)) if share < 1 else 0
+
+
+cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
+    cdef Py_ssize_t totals_size = (batch.width + N_EXTRAS) * sizeof(double)
+    cdef Py_ssize_t list_size = batch.padded_rows + batch.n_chunks * (ROW_LIST - CHUNK)
+    tree.pairs = <double*>arena.reserve(2 * batch.padded_rows, sizeof(double))
+    tree.leaf_hessians = <double*>arena.reserve(batch.padded_rows, sizeof(double))
+    tree.rows = <uint32_t*>arena.reserve(list_size, sizeof(uint32_t))
+    tree.row_pairs = <double*>arena.reserve(2 * list_size, sizeof(double))
+    tree.chunk_counts = <Py_ssize_t*>arena.reserve(batch.n_chunks, sizeof(Py_ssize_t))
+    tree.chunk_totals = <double*>arena.zeros(batch.n_chunks, totals_size)
+    tree.leaves = <Leaf*>arena.reserve(batch.settings.max_leaves, sizeof(Leaf))
+    tree.totals = <double*>arena.reserve(batch.settings.max_leaves, totals_size)
+    tree.histogram_pool = <double*>arena.reserve(batch.n_histograms * batch.histogram_size, sizeof(double))
+    tree.free_histograms = <double**>arena.reserve(batch.n_histograms, sizeof(double*))
+    tree.findings = <Finding*>arena.reserve(2 * batch.data.n_groups, sizeof(Finding))
+    return 0
+
+
+cdef int allocate_scratch(const Batch* batch, Scratch* scratch, Arena arena) except -1:
+    cdef Py_ssize_t n_cells = batch.data.most_cells + 4, cell_size = batch.width * sizeof(double)
+    cdef Py_ssize_t n_levels = n_cells if batch.data.most_levels else 0
+    scratch.gains = <double*>arena.reserve(n_cells, sizeof(double))
+    scratch.bounds = <double*>arena.reserve(n_cells, sizeof(double))
+    scratch.left = <double*>arena.reserve(2, cell_size)
+    scratch.running = <double*>arena.reserve(2, cell_size)
+    scratch.ordered_cells = <double*>arena.reserve(n_levels, cell_size)
+    scratch.levels, scratch.spare_levels = allocate_keyed(n_levels, arena), allocate_keyed(n_levels, arena)
+    scratch.goes_right = <uint8_t*>arena.reserve(n_levels, sizeof(uint8_t))
+    return 0

@@ -1,0 +1,1 @@
+"""Inner loops, written once in the .pxd files here and compiled once per vector level."""

@@ -1,0 +1,239 @@
+"""The gain of a split, and a bound on the gains inside a block.
+
+With D = G_left H_right - G_right H_left, the least-squares gain is D^2 / (H_left H_right H). Mirror-image
+splits get the same bits from it, so ties are real ties. Inside a block, D moves from its value at the
+start to its value at the end by steps whose magnitudes have a known sum, the travel; so |D| stays under
+(|start + end| + travel) / 2. H_left H_right is concave, so it is least at one of the ends.
+"""
+
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy
+
+from boostcore._core.kernels.growth cimport (
+    ABSOLUTE_GRADIENT, CLASS_ERROR, CLASS_GINI, CLASSES, COUNT, GRADIENT, SIGN_ERROR, SPLIT_WEIGHT, SQUARES,
+    Criterion, Scratch, Tree, totals_of,
+)
+from boostcore._core.kernels.histogram cimport add_cell
+from boostcore._core.kernels.vector cimport (
+    absolute, choose, even_lanes, high_halves, lane, larger, largest_lane, less, load, low_halves, odd_lanes,
+    previous_lanes, quad, quad_bits, smaller, splat, store, sum_lanes,
+)
+
+
+# What the search needs to know about a node.
+cdef struct Node:
+    Criterion criterion
+    int width
+    const double* totals
+    double gradient
+    double weight
+    double count
+    double min_rows
+    double l2
+    double inverse_weight
+    double cost  # taken from every gain
+    double least_gain  # a split must gain more
+    double slack  # covers the rounding in a bound
+
+
+cdef struct Blocks:
+    const double* cells
+    int count  # a multiple of 4
+    const double* lows  # NULL if no block has an inside to search
+    const double* highs
+
+
+cdef struct Extremes:
+    double gain  # of the best edge
+    double bound  # of the best edge or inside
+
+
+cdef inline double largest_class(const double* cell, int width) noexcept nogil:
+    cdef quad largest = splat(0)
+    cdef int i
+    for i in range(CLASSES, width, 4):
+        largest = larger(largest, load(cell + i))
+    return largest_lane(largest)
+
+
+cdef inline Node describe(const Tree* tree, int leaf) noexcept nogil:
+    cdef const double* totals = totals_of(tree, leaf)
+    cdef Node node
+    node.criterion, node.width, node.totals = tree.batch.criterion, tree.batch.width, totals
+    node.gradient, node.weight, node.count = totals[GRADIENT], totals[SPLIT_WEIGHT], totals[COUNT]
+    node.min_rows = tree.batch.settings.min_rows
+    node.l2 = tree.l2 if node.criterion == SQUARES else 0
+    node.inverse_weight = 1 / (node.weight + 2 * node.l2)
+    node.cost = node.least_gain = node.slack = 0
+    cdef double magnitude = node.weight if node.criterion == CLASS_GINI else totals[ABSOLUTE_GRADIENT]
+    if node.criterion == SQUARES or node.criterion == CLASS_GINI:
+        node.cost = node.gradient * node.gradient * (1 / (node.weight + node.l2) - node.inverse_weight)
+        node.least_gain = 1e-20 * magnitude * magnitude * node.inverse_weight  # less is the grid's noise
+        node.slack = 1e-13 * magnitude * (node.weight + 2 * node.l2)
+    elif node.criterion == SIGN_ERROR:
+        node.cost = fabs(node.gradient)
+        if leaf == 0 and tree.n_leaves == 1 and tree.batch.settings.max_leaves == 2:
+            node.least_gain = -INFINITY  # a stump votes both ways, even where a constant would do as well
+    else:
+        node.cost = largest_class(totals, node.width)
+    return node
+
+
+cdef inline bint is_pure(const Node* node) noexcept nogil:
+    if node.criterion == SQUARES:
+        return node.totals[ABSOLUTE_GRADIENT] == 0
+    if node.criterion == SIGN_ERROR:
+        return node.totals[ABSOLUTE_GRADIENT] == node.cost
+    return largest_class(node.totals, node.width) == node.weight
+
+
+cdef inline quad difference(const Node* node, quad gradient, quad weight) noexcept nogil:
+    cdef quad l2 = splat(node.l2), right_gradient = splat(node.gradient) - gradient
+    if node.criterion == SIGN_ERROR:
+        return gradient - right_gradient
+    return gradient * (splat(node.weight) - weight + l2) - right_gradient * (weight + l2)
+
+
+cdef inline quad balance(const Node* node, quad weight) noexcept nogil:
+    return (weight + splat(node.l2)) * (splat(node.weight) - weight + splat(node.l2))
+
+
+cdef inline quad travel(const Node* node, quad magnitude, quad weight) noexcept nogil:
+    if node.criterion == SIGN_ERROR:
+        return magnitude + magnitude
+    return magnitude * splat(node.weight + 2 * node.l2) + weight * splat(fabs(node.gradient))
+
+
+cdef inline quad gain_from(const Node* node, quad difference, quad balance) noexcept nogil:
+    if node.criterion == SIGN_ERROR:
+        return absolute(difference) - splat(node.cost)
+    return difference * difference / balance * splat(node.inverse_weight) - splat(node.cost)
+
+
+cdef inline quad gains_of(const Node* node, quad gradient, quad weight) noexcept nogil:
+    """The gains of four splits, from their left sums."""
+    return gain_from(node, difference(node, gradient, weight), balance(node, weight))
+
+
+cdef inline quad reach(const Node* node, quad start, quad end, quad travel) noexcept nogil:
+    return (absolute(start + end) + travel) * splat(0.5) + splat(node.slack)
+
+
+cdef inline Extremes scan_sums(Node node, Blocks blocks, const double* start, Scratch* out) noexcept nogil:
+    cdef quad first, second, third, fourth = load(start), none = splat(-INFINITY)
+    cdef quad gradient, weight, magnitude, count, d, b, t, count_before, gains, bounds
+    cdef quad last_d = difference(&node, splat(start[GRADIENT]), splat(start[SPLIT_WEIGHT]))
+    cdef quad last_b = balance(&node, splat(start[SPLIT_WEIGHT]))
+    cdef quad last_t = travel(&node, splat(start[ABSOLUTE_GRADIENT]), splat(start[SPLIT_WEIGHT]))
+    cdef quad last_count = splat(start[COUNT]), best_gains = none, best_bounds = none
+    cdef quad fewest = splat(node.min_rows), most = splat(node.count - node.min_rows)
+    cdef quad_bits has_inside
+    cdef double* out_gains = out.gains
+    cdef double* out_bounds = out.bounds
+    cdef Py_ssize_t block
+    for block in range(0, blocks.count, 4):
+        first = fourth + load(blocks.cells + 4 * block)
+        second = first + load(blocks.cells + 4 * block + 4)
+        third = second + load(blocks.cells + 4 * block + 8)
+        fourth = second + (load(blocks.cells + 4 * block + 8) + load(blocks.cells + 4 * block + 12))
+        # Transposed, so that each lane is one edge.
+        gradient = low_halves(even_lanes(first, second), even_lanes(third, fourth))
+        weight = low_halves(odd_lanes(first, second), odd_lanes(third, fourth))
+        count = high_halves(odd_lanes(first, second), odd_lanes(third, fourth))
+        d, b = difference(&node, gradient, weight), balance(&node, weight)
+        gains = choose(less(count, fewest) | less(most, count), none, gain_from(&node, d, b))
+        store(out_gains + block, gains)
+        best_gains = larger(best_gains, gains)
+        if blocks.lows:
+            magnitude = high_halves(even_lanes(first, second), even_lanes(third, fourth))
+            t, count_before = travel(&node, magnitude, weight), previous_lanes(last_count, count)
+            bounds = reach(&node, previous_lanes(last_d, d), d, t - previous_lanes(last_t, t))
+            bounds = gain_from(&node, bounds, smaller(previous_lanes(last_b, b), b))
+            has_inside = less(load(blocks.lows + block), load(blocks.highs + block))
+            has_inside = has_inside & less(larger(count_before + splat(1), fewest), count)
+            bounds = choose(has_inside & less(count_before, most), bounds, none)
+            store(out_bounds + block, bounds)
+            best_bounds = larger(best_bounds, bounds)
+            last_d, last_b, last_t, last_count = d, b, t, count
+    return Extremes(largest_lane(best_gains), largest_lane(larger(best_gains, best_bounds)))
+
+
+cdef inline quad class_differences(const Node* node, const double* left, int i) noexcept nogil:
+    cdef quad classes = load(left + i)
+    cdef double weight = left[SPLIT_WEIGHT]
+    return classes * splat(node.weight - weight) - (load(node.totals + i) - classes) * splat(weight)
+
+
+cdef inline double class_balance(const Node* node, const double* left) noexcept nogil:
+    return lane(balance(node, splat(left[SPLIT_WEIGHT])), 0)
+
+
+cdef inline double majorities(const Node* node, const double* most_left, const double* least_left) noexcept nogil:
+    """The heaviest class on the left of one split plus the heaviest on the right of another."""
+    cdef quad right = splat(0)
+    cdef int i
+    for i in range(CLASSES, node.width, 4):
+        right = larger(right, load(node.totals + i) - load(least_left + i))
+    return largest_class(most_left, node.width) + largest_lane(right)
+
+
+cdef inline double class_gain(const Node* node, const double* left) noexcept nogil:
+    """Gini's gain is the sum over classes of the least-squares gain of the class's indicator."""
+    cdef quad d, squares = splat(0)
+    cdef int i
+    if node.criterion == CLASS_ERROR:
+        return majorities(node, left, left) - node.cost
+    for i in range(CLASSES, node.width, 4):
+        d = class_differences(node, left, i)
+        squares = squares + d * d
+    return sum_lanes(squares) / class_balance(node, left) * node.inverse_weight - node.cost
+
+
+cdef inline double class_bound(const Node* node, const double* start, const double* end) noexcept nogil:
+    cdef quad own, others, d, squares = splat(0)
+    cdef int i
+    if node.criterion == CLASS_ERROR:
+        return majorities(node, end, start) - node.cost
+    for i in range(CLASSES, node.width, 4):
+        own = load(end + i) - load(start + i)
+        others = splat(end[SPLIT_WEIGHT] - start[SPLIT_WEIGHT]) - own
+        d = own * (splat(node.weight) - load(node.totals + i)) + others * load(node.totals + i)
+        d = reach(node, class_differences(node, start, i), class_differences(node, end, i), d)
+        squares = squares + d * d
+    cdef double least_balance = min(class_balance(node, start), class_balance(node, end))
+    return sum_lanes(squares) / least_balance * node.inverse_weight - node.cost
+
+
+cdef inline bint leaves_enough_rows(const Node* node, double left_rows) noexcept nogil:
+    return node.min_rows <= left_rows <= node.count - node.min_rows
+
+
+cdef inline Extremes scan_classes(Node node, Blocks blocks, const double* start, Scratch* out) noexcept nogil:
+    cdef Extremes best = Extremes(-INFINITY, -INFINITY)
+    cdef double* end = out.running
+    cdef double* before = out.running + node.width
+    cdef const double* cell
+    cdef double gain = -INFINITY, bound
+    cdef Py_ssize_t block
+    cdef bint has_inside
+    memcpy(end, start, node.width * sizeof(double))
+    for block in range(blocks.count):
+        cell, bound = blocks.cells + block * node.width, -INFINITY
+        if cell[COUNT]:
+            has_inside = blocks.lows and blocks.lows[block] < blocks.highs[block] and cell[COUNT] > 1
+            if has_inside:
+                memcpy(before, end, node.width * sizeof(double))
+            add_cell(end, cell, node.width)
+            gain = class_gain(&node, end) if leaves_enough_rows(&node, end[COUNT]) else -INFINITY
+            if has_inside and node.min_rows < end[COUNT] and before[COUNT] < node.count - node.min_rows:
+                bound = class_bound(&node, before, end)
+        out.gains[block], out.bounds[block] = gain, bound
+        best = Extremes(max(best.gain, gain), max(best.bound, gain, bound))
+    return best
+
+
+cdef inline Extremes scan(const Node* node, Blocks blocks, const double* start, Scratch* out) noexcept nogil:
+    """Score the edge after each block and bound its inside, with the cell `start` on the left throughout."""
+    if node.criterion >= CLASS_GINI:
+        return scan_classes(node[0], blocks, start, out)
+    return scan_sums(node[0], blocks, start, out)

@@ -1,0 +1,197 @@
+"""The state of growing trees, shared by the grower and its kernels.
+
+Statistics are whole numbers of grid units, small enough that every sum of them is exact in a double.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from boostcore._core.dataset cimport Presorted
+from boostcore._core.radix cimport Keyed
+from boostcore._core.team cimport Pool
+
+
+cdef enum Criterion:
+    SQUARES  # G^2 / H
+    SIGN_ERROR  # the weight of gradients whose sign differs from their leaf's
+    CLASS_GINI
+    CLASS_ERROR
+
+# A histogram cell: four sums, then for the class criteria each class's weight, padded to whole quads.
+cdef enum:
+    GRADIENT
+    SPLIT_WEIGHT
+    ABSOLUTE_GRADIENT
+    COUNT
+    CLASSES
+
+# A node's totals are a cell followed by these, which no split search needs.
+cdef enum:
+    LEAF_HESSIAN
+    SAMPLE_WEIGHT
+    SQUARED_GRADIENT
+    N_EXTRAS = 4
+
+cdef enum:
+    CHUNK = 16_384  # rows in a subtask; fixed, so that inexact sums group alike for any thread count
+    ROW_LIST = CHUNK + 16  # room for a chunk's selected rows, which are written a few past the end
+    LEAF_MASK = 0x7FFF  # the top bit of a row's leaf marks it as out of the sample
+    WALK = 256  # presorted rows looked at in one go
+    BAD_STATISTICS = -1  # in place of a tree's leaf count
+
+
+cdef struct Settings:
+    int max_leaves
+    int max_depth
+    int features_per_node  # 0 for all
+    bint random_thresholds
+    double min_rows
+    double min_level_rows
+    double l2
+
+
+# One tree's statistics. With a base, it follows the direction that raises one score and lowers another.
+cdef struct Source:
+    const double* gradient  # the class of each row, for the class criteria
+    const double* hessian
+    const double* coupling
+    const double* base_gradient
+    const double* base_hessian
+    const double* base_coupling
+    uint64_t seed
+
+
+# The rows before `position` in the feature's order go left; so do the blocks before `block`.
+cdef struct Candidate:
+    double gain
+    double left_rows
+    int feature
+    bint missing_left
+    int block
+    uint32_t position
+
+
+cdef struct Leaf:
+    Candidate best
+    double reached  # a gain that some split is known to reach
+    double unexplored  # no split that is still to be examined gains more
+    double* histogram  # the cells, then `unexplored` for each feature; NULL if the pool took it back
+    uint64_t seed
+    int depth
+
+
+# As records.SPLIT.
+cdef packed struct Split:
+    double threshold
+    double gain
+    int32_t feature
+    uint16_t leaf
+    uint8_t missing_left
+    uint8_t is_categorical
+
+
+# What one subtask found among a group's features.
+cdef struct Finding:
+    Candidate best
+    double reached
+    double unexplored
+
+
+# One for each thread.
+cdef struct Scratch:
+    double* gains  # of the edge after each block
+    double* bounds  # on the gains inside each block
+    double* left  # two cells
+    double* running  # two cells
+    double* ordered_cells
+    Keyed levels
+    Keyed spare_levels
+    uint8_t* goes_right
+
+
+# One for each tree that is growing at a time.
+cdef struct Tree:
+    int64_t in_use
+    const Batch* batch
+    int thread
+    Source source
+    uint16_t* leaf_of_row
+    double* pairs  # each row's gradient and split weight
+    double* leaf_hessians  # each row's, when they are not the split weights
+    double gradient_scale  # grid units in 1.0
+    double split_weight_scale
+    double hessian_scale
+    double l2
+    double typical_gradient
+
+    # The rows of one node, by chunk.
+    uint32_t* rows
+    double* row_pairs
+    Py_ssize_t* chunk_counts
+    double* chunk_totals
+
+    Leaf* leaves
+    double* totals
+    int n_leaves
+    double* histogram_pool
+    double** free_histograms
+    int n_free
+    Finding* findings  # two for each group
+
+
+cdef struct Batch:
+    const Presorted* data
+    Pool* pool
+    Settings settings
+    Criterion criterion
+    int width  # doubles in a cell
+    bint splits_by_rows  # whether the split weight is the sample weight, not the hessian
+    const double* sample_weights  # or NULL
+    const double* grid_weights  # the same in grid units
+    double grid_weight_scale
+    const uint16_t* first_leaves  # 0, or 0 out of the sample; padded
+    bint is_sampled
+    const Source* sources
+    int n_chunks
+
+    Tree* trees
+    int n_trees_at_once
+    int n_histograms
+    Py_ssize_t histogram_size
+    Scratch* scratch
+
+    # Results, by tree.
+    int32_t* n_leaves
+    Split* splits
+    uint8_t* level_sets
+    Py_ssize_t level_set_size
+    double* leaf_sums
+    uint16_t* leaf_of_row
+    Py_ssize_t padded_rows
+
+
+cdef inline bint has_classes(const Batch* batch) noexcept nogil:
+    return batch.criterion >= CLASS_GINI
+
+
+cdef inline double* totals_of(const Tree* tree, int leaf) noexcept nogil:
+    return tree.totals + <Py_ssize_t>leaf * (tree.batch.width + N_EXTRAS)
+
+
+cdef inline double* feature_bounds(const Tree* tree, int leaf) noexcept nogil:
+    return tree.leaves[leaf].histogram + tree.batch.data.n_cells * tree.batch.width
+
+
+cdef inline Py_ssize_t rows_in_chunk(const Batch* batch, Py_ssize_t chunk) noexcept nogil:
+    return min(<Py_ssize_t>CHUNK, batch.data.matrix.n_rows - chunk * CHUNK)
+
+
+cdef inline uint64_t scramble(uint64_t seed, uint64_t counter) noexcept nogil:
+    """SplitMix64. Draws depend on their place in the model alone, never on the order of work."""
+    cdef uint64_t x = seed + (counter + 1) * 0x9E3779B97F4A7C15ULL
+    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
+    x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
+    return x ^ (x >> 31)
+
+
+cdef inline Py_ssize_t draw_below(uint64_t seed, uint64_t counter, uint64_t bound) noexcept nogil:
+    return (scramble(seed, counter) >> 32) * bound >> 32

@@ -1,0 +1,150 @@
+"""Add a node's rows into the cells of one group."""
+
+from libc.stdint cimport uint16_t, uint32_t
+from libc.string cimport memset
+
+from boostcore._core.dataset cimport Feature, Group
+from boostcore._core.kernels.growth cimport CHUNK, CLASSES, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk
+from boostcore._core.kernels.vector cimport (
+    add_to, as_bits, from_bits, load, load_twice, prefetch, quad, quad_of, store,
+)
+
+
+cdef extern from *:
+    const double ALL_BITS "((union { uint64_t bits; double value; }){UINT64_MAX}.value)"
+    const double ALL_BUT_SIGN "((union { uint64_t bits; double value; }){UINT64_MAX >> 1}.value)"
+
+
+cdef enum:
+    PREFETCH_ROWS = 12  # less than the spare room in a row list
+
+
+# A chunk's rows, or with `rows` NULL the `count` rows from `first_row` on.
+cdef struct Run:
+    const uint32_t* rows
+    const double* pairs
+    Py_ssize_t first_row
+    Py_ssize_t count
+
+
+cdef inline quad cell_of(const double* pair) noexcept nogil:
+    """(g, h) becomes (g, h, |g|, 1)."""
+    cdef quad keep = quad_of(ALL_BITS, ALL_BITS, ALL_BUT_SIGN, 0)
+    return from_bits(as_bits(load_twice(pair)) & as_bits(keep) | as_bits(quad_of(0, 0, 0, 1)))
+
+
+cdef inline void add_row(
+    double* cells, const uint16_t* entries, Py_ssize_t n_entries, const double* pair, Py_ssize_t class_width
+) noexcept nogil:
+    """`class_width` is the width of a cell with classes, or 0 for a plain quad."""
+    cdef Py_ssize_t i, label
+    cdef quad cell
+    cdef double weight
+    if class_width:
+        label, weight = CLASSES + <Py_ssize_t>pair[0], pair[1]
+        cell = quad_of(0, weight, 0, 1)
+        for i in range(n_entries):
+            add_to(cells + entries[i] * class_width, cell)
+            cells[entries[i] * class_width + label] += weight
+    else:
+        cell = cell_of(pair)
+        for i in range(n_entries):
+            add_to(cells + 4 * <Py_ssize_t>entries[i], cell)
+
+
+cdef inline void add_dense(
+    double* cells, const uint16_t* entries, Py_ssize_t per_row, Run run, Py_ssize_t class_width
+) noexcept nogil:
+    cdef Py_ssize_t i
+    if not run.rows:
+        for i in range(run.count):
+            add_row(cells, entries + (run.first_row + i) * per_row, per_row, run.pairs + 2 * i, class_width)
+        return
+    for i in range(run.count):
+        prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row)
+        add_row(cells, entries + run.rows[i] * per_row, per_row, run.pairs + 2 * i, class_width)
+
+
+cdef inline void add_sparse(double* cells, const Group* group, Run run, Py_ssize_t class_width) noexcept nogil:
+    cdef const uint32_t* starts = group.row_starts
+    cdef const uint16_t* entries = group.cells
+    cdef Py_ssize_t i, row
+    for i in range(run.count):
+        row = run.rows[i] if run.rows else run.first_row + i
+        if run.rows and i + PREFETCH_ROWS < run.count:
+            prefetch(starts + run.rows[i + PREFETCH_ROWS])
+            prefetch(entries + starts[run.rows[i + PREFETCH_ROWS // 2]])
+        add_row(cells, entries + starts[row], starts[row + 1] - starts[row], run.pairs + 2 * i, class_width)
+
+
+cdef inline void add_run(double* cells, const Group* group, Run run, Py_ssize_t class_width) noexcept nogil:
+    # A constant count lets the compiler unroll the commonest widths.
+    if group.row_starts:
+        add_sparse(cells, group, run, class_width)
+    elif group.cells_per_row == 4:
+        add_dense(cells, group.cells, 4, run, class_width)
+    elif group.cells_per_row == 5:
+        add_dense(cells, group.cells, 5, run, class_width)
+    elif group.cells_per_row == 16:
+        add_dense(cells, group.cells, 16, run, class_width)
+    else:
+        add_dense(cells, group.cells, group.cells_per_row, run, class_width)
+
+
+cdef inline void add_cell(double* target, const double* cell, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(0, width, 4):
+        add_to(target + i, load(cell + i))
+
+
+cdef inline void subtract(double* target, const double* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(0, count, 4):
+        store(target + i, load(target + i) - load(values + i))
+
+
+cdef inline void fold_bundles(double* cells, const Group* group, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(group.n_folds):
+        add_cell(cells + group.folds[i].block * width, cells + group.folds[i].joint * width, width)
+        add_cell(cells + group.folds[i].parent * width, cells + group.folds[i].joint * width, width)
+
+
+cdef inline void derive_zero_block(
+    double* cells, const Feature* feature, const double* totals, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t i, block
+    cdef quad rest
+    for i in range(0, width, 4):
+        rest = load(totals + i)
+        for block in range(feature.n_cells):
+            rest = rest - load(cells + block * width + i)
+        store(cells + feature.zero_block * width + i, rest)
+
+
+cdef inline void fill_group(
+    const Tree* tree, const Group* group, bint is_every_row, const double* totals, double* histogram
+) noexcept nogil:
+    """Build a group's part of a histogram from every row, or from the rows listed last."""
+    cdef const Batch* batch = tree.batch
+    cdef double* cells = histogram + group.first_cell * batch.width
+    cdef const Feature* feature
+    cdef Py_ssize_t chunk, i
+    cdef Run run
+    memset(cells, 0, <size_t>group.n_cells * batch.width * sizeof(double))
+    for chunk in range(batch.n_chunks):
+        if is_every_row:
+            run = Run(NULL, tree.pairs + 2 * chunk * CHUNK, chunk * CHUNK, rows_in_chunk(batch, chunk))
+        else:
+            run = Run(
+                tree.rows + chunk * ROW_LIST, tree.row_pairs + 2 * chunk * ROW_LIST, 0, tree.chunk_counts[chunk]
+            )
+        if has_classes(batch):
+            add_run(cells, group, run, batch.width)
+        else:
+            add_run(cells, group, run, 0)
+    fold_bundles(cells, group, batch.width)
+    for i in range(group.n_features):
+        feature = &batch.data.features[group.features[i]]
+        if feature.derives_zero:
+            derive_zero_block(histogram + feature.first_cell * batch.width, feature, totals, batch.width)

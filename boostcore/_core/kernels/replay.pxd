@@ -1,0 +1,170 @@
+"""Predict a tile of rows: rank each value among the model's thresholds, then replay the splits on the ranks."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+
+from boostcore._core.kernels.scores cimport TreeShape, add_tree
+from boostcore._core.kernels.vector cimport (
+    SHORTS, equal_shorts, load_shorts, outside, shorts, splat_shorts, store_shorts,
+)
+from boostcore._core.matrix cimport Matrix, dense_value
+from boostcore._core.memory cimport divide_up, round_up
+
+
+cdef enum:
+    TILE_ROWS = 256
+    MISSING_RANK = 0xFFFF
+    MOST_THRESHOLDS = 0xFFFE
+    VECTORS_AT_ONCE = 8
+
+
+# A feature's sorted thresholds, or as many of them as 16 bits can rank. A level's rank is its code.
+cdef struct Ranker:
+    int feature
+    int n_thresholds  # 0 for a categorical feature
+    const double* thresholds
+
+
+# The leaf's rows go right if their rank is in first..last or, with levels, if its bit there is set.
+cdef struct Test:
+    int32_t ranker
+    int32_t levels  # start in Replay.level_sets, in words of 8 bytes, or -1
+    uint16_t leaf
+    uint16_t first
+    uint16_t last  # with levels, the last bit, which is clear and stands for all later ones
+
+
+cdef struct Replay:
+    Matrix matrix
+    const Ranker* rankers  # in order of feature
+    Py_ssize_t n_rankers
+    const Test* tests
+    const uint8_t* level_sets
+    const TreeShape* shapes
+    const double* values
+    Py_ssize_t n_trees
+    const int32_t* first_rankers  # for sparse input, by feature
+    const uint16_t* zero_ranks  # for sparse input, by ranker
+    uint16_t* ranks  # scratch: n_rankers * stride for each thread
+    Py_ssize_t stride
+    double* scores  # (outputs, rows), added to; or NULL
+    int32_t* leaves  # (rows, trees); or NULL
+
+
+cdef inline void rank_values(
+    Ranker ranker, const double* values, Py_ssize_t count, uint16_t* ranks
+) noexcept nogil:
+    """Count the thresholds below each value. The binary searches advance together, so none waits."""
+    cdef Py_ssize_t i, half, span = ranker.n_thresholds + 1
+    cdef const double* probes
+    if not ranker.n_thresholds:
+        for i in range(count):
+            ranks[i] = <uint16_t>values[i] if 0 <= values[i] < MISSING_RANK else MISSING_RANK
+        return
+    for i in range(count):
+        ranks[i] = 0
+    while span > 1:
+        half = span // 2
+        probes = ranker.thresholds + half - 1
+        for i in range(count):
+            ranks[i] += half & -<Py_ssize_t>(probes[ranks[i]] < values[i])
+        span -= half
+    for i in range(count):
+        ranks[i] |= -<uint16_t>(values[i] != values[i])
+
+
+cdef inline void rank_dense(const Replay* job, Py_ssize_t start, Py_ssize_t count, uint16_t* ranks) noexcept nogil:
+    cdef double[TILE_ROWS] values
+    cdef Matrix matrix = job.matrix
+    cdef Py_ssize_t ranker, i
+    for ranker in range(job.n_rankers):
+        for i in range(count):
+            values[i] = dense_value(&matrix, start + i, job.rankers[ranker].feature)
+        rank_values(job.rankers[ranker], values, count, ranks + ranker * job.stride)
+
+
+cdef inline void rank_sparse(const Replay* job, Py_ssize_t start, Py_ssize_t count, uint16_t* ranks) noexcept nogil:
+    cdef Py_ssize_t ranker, i, feature
+    cdef int64_t at
+    for ranker in range(job.n_rankers):
+        for i in range(divide_up(count, SHORTS)):
+            store_shorts(ranks + ranker * job.stride + i * SHORTS, splat_shorts(job.zero_ranks[ranker]))
+    for i in range(count):
+        for at in range(job.matrix.starts[start + i], job.matrix.starts[start + i + 1]):
+            feature = job.matrix.indices[at]
+            for ranker in range(job.first_rankers[feature], job.first_rankers[feature + 1]):
+                rank_values(
+                    job.rankers[ranker], <const double*>job.matrix.values + at, 1, ranks + ranker * job.stride + i
+                )
+
+
+cdef inline void look_up_levels(
+    const Replay* job, Test test, const uint16_t* ranks, Py_ssize_t count, uint16_t* is_listed
+) noexcept nogil:
+    cdef const uint8_t* level_set = job.level_sets + 8 * <Py_ssize_t>test.levels
+    cdef Py_ssize_t i
+    cdef unsigned int code
+    for i in range(count):
+        code = min(ranks[i], test.last)
+        is_listed[i] = level_set[code // 8] >> code % 8 & 1
+
+
+cdef inline void replay_vectors(
+    const Replay* job, const Test* tests, int n_leaves, const uint16_t* ranks, int n_vectors, uint16_t* out
+) noexcept nogil:
+    cdef shorts[VECTORS_AT_ONCE] leaves
+    cdef shorts moved
+    cdef uint16_t[VECTORS_AT_ONCE * 16] is_listed
+    cdef const uint16_t* column
+    cdef Test test
+    cdef int child, i
+    for i in range(n_vectors):
+        leaves[i] = splat_shorts(0)
+    for child in range(1, n_leaves):
+        test = tests[child - 1]
+        column = ranks + test.ranker * job.stride
+        if test.levels >= 0:
+            look_up_levels(job, test, column, n_vectors * SHORTS, is_listed)
+            column, test.first, test.last = is_listed, 1, 1
+        for i in range(n_vectors):
+            moved = equal_shorts(leaves[i], splat_shorts(test.leaf))
+            moved = moved & ~outside(load_shorts(column + i * SHORTS), test.first, test.last)
+            leaves[i] = leaves[i] ^ (moved & splat_shorts(test.leaf ^ child))
+    for i in range(n_vectors):
+        store_shorts(out + i * SHORTS, leaves[i])
+
+
+cdef inline void find_leaves(
+    const Replay* job, const Test* tests, int n_leaves, const uint16_t* ranks, Py_ssize_t count, uint16_t* out
+) noexcept nogil:
+    cdef Py_ssize_t done = 0
+    while done + VECTORS_AT_ONCE * SHORTS <= round_up(count, SHORTS):
+        replay_vectors(job, tests, n_leaves, ranks + done, VECTORS_AT_ONCE, out + done)
+        done += VECTORS_AT_ONCE * SHORTS
+    while done < count:
+        replay_vectors(job, tests, n_leaves, ranks + done, 1, out + done)
+        done += SHORTS
+
+
+cdef inline void replay_tile(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Replay* job = <Replay*>context
+    cdef Py_ssize_t start = index * TILE_ROWS, count = min(<Py_ssize_t>TILE_ROWS, job.matrix.n_rows - start)
+    cdef uint16_t* ranks = job.ranks + thread * job.n_rankers * job.stride
+    cdef uint16_t[TILE_ROWS] leaves
+    cdef const Test* tests = job.tests
+    cdef const double* values = job.values
+    cdef TreeShape shape
+    cdef Py_ssize_t tree, i
+    if job.matrix.starts:
+        rank_sparse(job, start, count, ranks)
+    else:
+        rank_dense(job, start, count, ranks)
+    for tree in range(job.n_trees):
+        shape = job.shapes[tree]
+        find_leaves(job, tests, shape.n_leaves, ranks, count, leaves)
+        if job.scores:
+            add_tree(shape, values, leaves, count, job.scores + start, job.matrix.n_rows)
+        else:
+            for i in range(count):
+                job.leaves[(start + i) * job.n_trees + tree] = leaves[i]
+        tests += shape.n_leaves - 1
+        values += <Py_ssize_t>shape.n_leaves * shape.width

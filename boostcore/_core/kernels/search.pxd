@@ -1,0 +1,248 @@
+"""Find a node's best split: first a bound for each feature, and a look inside blocks only on demand."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint16_t, uint32_t
+from libc.string cimport memcpy, memset
+
+from boostcore._core.dataset cimport ROW_MASK, Feature, Group
+from boostcore._core.kernels.categories cimport gain_by_chance, order_levels
+from boostcore._core.kernels.criteria cimport (
+    Blocks, Extremes, Node, class_gain, gains_of, leaves_enough_rows, scan,
+)
+from boostcore._core.kernels.growth cimport (
+    CLASS_GINI, CLASSES, COUNT, GRADIENT, SPLIT_WEIGHT, WALK, Candidate, Finding, Scratch, Tree, draw_below,
+    feature_bounds,
+)
+from boostcore._core.kernels.histogram cimport add_cell
+from boostcore._core.kernels.vector cimport lane, prefetch, splat
+from boostcore._core.memory cimport round_up
+
+
+# One feature of one node, as one thread searches it.
+cdef struct Search:
+    const Tree* tree
+    int leaf
+    Node node
+    Scratch* scratch
+    int index
+    const Feature* feature
+    Blocks blocks
+    int n_sides  # that missing rows can take
+    double node_cost
+
+
+cdef inline Candidate no_candidate() noexcept nogil:
+    return Candidate(-INFINITY, 0, 0, False, 0, 0)
+
+
+cdef inline bint is_better(const Candidate* a, const Candidate* b) noexcept nogil:
+    """Ties go to the lower feature, then to missing rows on the right, then to the lower threshold."""
+    if a.gain != b.gain:
+        return a.gain > b.gain
+    if a.feature != b.feature:
+        return a.feature < b.feature
+    if a.missing_left != b.missing_left:
+        return b.missing_left
+    return a.block < b.block if a.block != b.block else a.position < b.position
+
+
+cdef inline Search start_search(const Tree* tree, int leaf, const Node* node, int thread) noexcept nogil:
+    cdef Search search
+    search.tree, search.leaf, search.node, search.node_cost = tree, leaf, node[0], node.cost
+    search.scratch = &tree.batch.scratch[thread]
+    return search
+
+
+cdef inline const double* cells_of(const Tree* tree, int leaf, const Feature* feature) noexcept nogil:
+    return tree.leaves[leaf].histogram + feature.first_cell * tree.batch.width
+
+
+cdef inline void turn_to(Search* search, int index) noexcept nogil:
+    cdef const Feature* feature = &search.tree.batch.data.features[index]
+    cdef const double* cells = cells_of(search.tree, search.leaf, feature)
+    cdef Py_ssize_t width = search.node.width
+    cdef int n_levels
+    search.index, search.feature, search.n_sides, search.node.cost = index, feature, 1, search.node_cost
+    if feature.zero_block >= 0 and (
+        cells[feature.zero_block * width + COUNT] > search.node.count - search.node.min_rows
+    ):
+        search.n_sides = 0
+    elif feature.is_categorical:
+        n_levels = order_levels(search.tree, &search.node, feature, cells, search.scratch)
+        search.blocks = Blocks(search.scratch.ordered_cells, round_up(n_levels, 4), NULL, NULL)
+        search.node.cost += gain_by_chance(search.tree, &search.node, n_levels)
+    else:
+        search.blocks = Blocks(cells, feature.n_cells & ~3, NULL, feature.highs)
+        if feature.has_interiors and not search.tree.batch.settings.random_thresholds:
+            search.blocks.lows = feature.lows
+        if feature.missing_block >= 0 and cells[feature.missing_block * width + COUNT]:
+            search.n_sides = 2
+
+
+cdef inline const double* cell_at(const Search* search, Py_ssize_t block) noexcept nogil:
+    return search.blocks.cells + block * search.node.width
+
+
+cdef inline bint is_edge(const Search* search, int block) noexcept nogil:
+    return search.scratch.gains[block] > -INFINITY and cell_at(search, block)[COUNT] > 0
+
+
+cdef inline Extremes keep_random_edge(const Search* search) noexcept nogil:
+    cdef int block, n_edges = 0
+    cdef double gain = -INFINITY
+    for block in range(search.blocks.count):
+        n_edges += is_edge(search, block)
+    cdef Py_ssize_t chosen = draw_below(~search.tree.leaves[search.leaf].seed, search.index, n_edges)
+    for block in range(search.blocks.count):
+        if is_edge(search, block):
+            if chosen == 0:
+                gain = search.scratch.gains[block]
+            else:
+                search.scratch.gains[block] = -INFINITY
+            chosen -= 1
+    return Extremes(gain, gain)
+
+
+cdef inline Extremes scan_side(const Search* search, bint missing_left) noexcept nogil:
+    """Fill the scratch gains and bounds. scratch.left becomes the sum of the rows before the first block."""
+    cdef double* start = search.scratch.left
+    memset(start, 0, CLASSES * sizeof(double))
+    if missing_left:
+        memcpy(start, cell_at(search, search.feature.missing_block), search.node.width * sizeof(double))
+    elif search.node.width > CLASSES:
+        memset(start, 0, search.node.width * sizeof(double))
+    cdef Extremes extremes = scan(&search.node, search.blocks, start, search.scratch)
+    return keep_random_edge(search) if search.tree.batch.settings.random_thresholds else extremes
+
+
+cdef inline Finding bound_group(Search* search, const Group* group) noexcept nogil:
+    """Bound the gain of each of the group's features that the node may use."""
+    cdef double* bounds = feature_bounds(search.tree, search.leaf)
+    cdef bint draws_features = search.tree.batch.settings.features_per_node > 0
+    cdef Finding found = Finding(no_candidate(), -INFINITY, -INFINITY)
+    cdef Extremes extremes
+    cdef double bound
+    cdef int i, index, side
+    for i in range(group.n_features):
+        index, bound = group.features[i], -INFINITY
+        if draws_features and bounds[index] == -INFINITY:
+            continue
+        turn_to(search, index)
+        for side in range(search.n_sides):
+            extremes = scan_side(search, side)
+            bound = max(bound, extremes.bound)
+            found.reached = max(found.reached, extremes.gain)
+        bounds[index] = bound
+        found.unexplored = max(found.unexplored, bound)
+    return found
+
+
+# The rows of a stretch of presorted order that are in the node.
+cdef struct Members:
+    uint32_t[WALK] positions
+    uint32_t[WALK] ranks  # equal for equal values
+    uint32_t last_rank
+
+
+cdef inline int find_members(
+    const Search* search, Py_ssize_t start, Py_ssize_t stop, Members* members
+) noexcept nogil:
+    cdef const uint32_t* order = search.feature.order
+    cdef const uint16_t* leaves = search.tree.leaf_of_row
+    cdef uint32_t rank = members.last_rank
+    cdef Py_ssize_t at, count = 0
+    cdef uint16_t leaf = search.leaf
+    for at in range(start, stop):
+        rank += order[at] >> 31
+        members.positions[count], members.ranks[count] = at, rank
+        count += leaves[order[at] & ROW_MASK] == leaf
+    members.last_rank = rank
+    for at in range(count):
+        prefetch(search.tree.pairs + 2 * <Py_ssize_t>(order[members.positions[at]] & ROW_MASK))
+    return count
+
+
+cdef inline void walk_block(const Search* search, int block, bint missing_left, Candidate* best) noexcept nogil:
+    """Try every threshold between the node's rows inside a block. scratch.left sums the rows before it."""
+    cdef Node node = search.node
+    cdef const Feature* feature = search.feature
+    cdef double* left = search.scratch.left + node.width
+    memcpy(left, search.scratch.left, node.width * sizeof(double))
+    cdef double gradient = left[GRADIENT], weight = left[SPLIT_WEIGHT], first_count = left[COUNT]
+    cdef Candidate split = Candidate(0, first_count, search.index, missing_left, block, 0)
+    cdef Py_ssize_t i, start = feature.starts[block], stop = feature.starts[block + 1]
+    cdef const double* pair
+    cdef uint32_t rank = 0
+    cdef Members members
+    members.last_rank = 0
+    while start < stop:
+        for i in range(find_members(search, start, min(start + WALK, stop), &members)):
+            if members.ranks[i] != rank and split.left_rows > first_count:
+                if node.criterion >= CLASS_GINI:
+                    left[SPLIT_WEIGHT] = weight
+                    split.gain = class_gain(&node, left)
+                else:
+                    split.gain = lane(gains_of(&node, splat(gradient), splat(weight)), 0)
+                if split.gain >= best.gain and leaves_enough_rows(&node, split.left_rows):
+                    if is_better(&split, best):
+                        best[0] = split
+            pair = search.tree.pairs + 2 * <Py_ssize_t>(feature.order[members.positions[i]] & ROW_MASK)
+            if node.criterion >= CLASS_GINI:
+                left[CLASSES + <int>pair[0]] += pair[1]
+            gradient += pair[0]
+            weight += pair[1]
+            split.left_rows += 1
+            split.position, rank = members.positions[i] + 1, members.ranks[i]
+        start += WALK
+
+
+cdef inline double explore_side(
+    const Search* search, bint missing_left, double floor, double ceiling, Candidate* best
+) noexcept nogil:
+    """Examine the edges and insides that can gain from `floor` to `ceiling`; return the largest gain below."""
+    cdef const Scratch* scratch = search.scratch
+    cdef double below = -INFINITY, gain, bound = -INFINITY
+    cdef Candidate edge
+    cdef int block, n_summed = 0
+    scan_side(search, missing_left)
+    for block in range(search.blocks.count):
+        gain = scratch.gains[block]
+        if search.blocks.lows:
+            bound = scratch.bounds[block]
+        if gain < floor and bound < floor:
+            below = max(below, gain, bound)
+            continue
+        while n_summed < block:
+            add_cell(scratch.left, cell_at(search, n_summed), search.node.width)
+            n_summed += 1
+        if bound < floor:
+            below = max(below, bound)
+        elif bound <= ceiling:
+            walk_block(search, block, missing_left, best)
+        if gain < floor:
+            below = max(below, gain)
+        elif is_edge(search, block):
+            edge = Candidate(gain, scratch.left[COUNT], search.index, missing_left, block, 0xFFFFFFFFU)
+            edge.left_rows += cell_at(search, block)[COUNT]
+            if is_better(&edge, best):
+                best[0] = edge
+        floor = max(floor, best.gain)
+    return below
+
+
+cdef inline Finding explore_group(Search* search, const Group* group, double floor) noexcept nogil:
+    """Find the group's best split if it gains at least `floor`, and lower the features' bounds."""
+    cdef double* bounds = feature_bounds(search.tree, search.leaf)
+    cdef Finding found = Finding(search.tree.leaves[search.leaf].best, -INFINITY, -INFINITY)
+    cdef double ceiling
+    cdef int i, index, side
+    for i in range(group.n_features):
+        index = group.features[i]
+        floor = max(floor, found.best.gain)
+        if bounds[index] >= floor:
+            ceiling, bounds[index] = bounds[index], -INFINITY
+            turn_to(search, index)
+            for side in range(search.n_sides):
+                bounds[index] = max(bounds[index], explore_side(search, side, floor, ceiling, &found.best))
+        found.unexplored = max(found.unexplored, bounds[index])
+    return found

@@ -1,0 +1,126 @@
+"""Grow one tree, best split first."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint16_t
+from libc.string cimport memcpy
+
+from boostcore._core.kernels.growth cimport (
+    ABSOLUTE_GRADIENT, BAD_STATISTICS, CLASSES, COUNT, GRADIENT, LEAF_HESSIAN, LEAF_MASK, SAMPLE_WEIGHT, SIGN_ERROR,
+    SPLIT_WEIGHT, SQUARES, Batch, Leaf, Split, Tree, scramble, totals_of,
+)
+from boostcore._core.kernels.leaves cimport explore, forget_splits, promise, survey
+from boostcore._core.kernels.partition cimport list_rows
+from boostcore._core.kernels.splitting cimport split_leaf
+from boostcore._core.kernels.statistics cimport load_statistics
+from boostcore._core.team cimport atomic_replace, atomic_set, interrupted
+
+
+cdef inline Tree* claim_workspace(const Batch* batch, int thread) noexcept nogil:
+    cdef int index = thread % batch.n_trees_at_once
+    while not atomic_replace(&batch.trees[index].in_use, False, True):
+        index = (index + 1) % batch.n_trees_at_once
+    return &batch.trees[index]
+
+
+cdef inline void start_leaf(Leaf* leaf, int depth, unsigned long long seed) noexcept nogil:
+    forget_splits(leaf)
+    leaf.histogram, leaf.depth, leaf.seed = NULL, depth, seed
+
+
+cdef inline void plant_root(Tree* tree) noexcept nogil:
+    cdef const Batch* batch = tree.batch
+    cdef int i
+    for i in range(batch.n_histograms):
+        tree.free_histograms[i] = tree.histogram_pool + (batch.n_histograms - 1 - i) * batch.histogram_size
+    tree.n_free, tree.n_leaves = batch.n_histograms, 1
+    start_leaf(&tree.leaves[0], 0, tree.source.seed)
+    memcpy(tree.leaf_of_row, batch.first_leaves, batch.padded_rows * sizeof(uint16_t))
+    if batch.is_sampled:
+        list_rows(tree, 0)
+    survey(tree, 0, -1, not batch.is_sampled)
+
+
+cdef inline int next_leaf_to_split(Tree* tree) noexcept nogil:
+    """Explore the most promising leaf until one is sure of the best split of all. Return -1 if there is none."""
+    cdef int leaf, top
+    cdef double reached, most
+    while True:
+        top, most, reached = -1, -INFINITY, -INFINITY
+        for leaf in range(tree.n_leaves):
+            reached = max(reached, tree.leaves[leaf].reached)
+            if promise(&tree.leaves[leaf]) > most:
+                top, most = leaf, promise(&tree.leaves[leaf])
+        if top < 0:
+            return top
+        if not tree.leaves[top].histogram:
+            list_rows(tree, top)
+            survey(tree, top, -1, False)
+        if tree.leaves[top].unexplored >= tree.leaves[top].best.gain:
+            explore(tree, top, reached)
+        else:
+            return top
+
+
+cdef inline void open_children(Tree* tree, int left, int listed) noexcept nogil:
+    cdef Leaf parent = tree.leaves[left]
+    cdef int right = tree.n_leaves - 1, sibling = left ^ right ^ listed
+    start_leaf(&tree.leaves[left], parent.depth + 1, scramble(parent.seed, 1 << 30))
+    start_leaf(&tree.leaves[right], parent.depth + 1, scramble(parent.seed, 1 + (1 << 30)))
+    tree.leaves[sibling].histogram = parent.histogram
+    survey(tree, listed, sibling, False)
+
+
+cdef inline double true_gain(const Tree* tree, double gain) noexcept nogil:
+    if tree.batch.criterion == SQUARES:
+        return gain / tree.gradient_scale * tree.split_weight_scale / tree.gradient_scale
+    if tree.batch.criterion == SIGN_ERROR:
+        return max(gain, 0) / 2 / tree.gradient_scale
+    return gain / tree.split_weight_scale
+
+
+cdef inline void report_leaf(const Tree* tree, int leaf, double* sums) noexcept nogil:
+    """A cell off the grid, with the leaf hessian for its split weight and the sample weight for its count."""
+    cdef const double* totals = totals_of(tree, leaf)
+    cdef int i, width = tree.batch.width
+    sums[GRADIENT] = totals[GRADIENT] / tree.gradient_scale
+    sums[ABSOLUTE_GRADIENT] = totals[ABSOLUTE_GRADIENT] / tree.gradient_scale
+    sums[SPLIT_WEIGHT] = totals[width + LEAF_HESSIAN if tree.batch.splits_by_rows else SPLIT_WEIGHT]
+    sums[SPLIT_WEIGHT] /= tree.hessian_scale
+    sums[COUNT] = totals[width + SAMPLE_WEIGHT] / tree.batch.grid_weight_scale
+    for i in range(CLASSES, width):
+        sums[i] = totals[i] / tree.split_weight_scale
+
+
+cdef inline void grow(Tree* tree, Py_ssize_t index) noexcept nogil:
+    cdef const Batch* batch = tree.batch
+    cdef int leaf, listed, max_leaves = batch.settings.max_leaves
+    cdef Py_ssize_t place, row
+    cdef Split* split
+    plant_root(tree)
+    while tree.n_leaves < max_leaves and not interrupted(batch.pool, tree.thread):
+        leaf = next_leaf_to_split(tree)
+        if leaf < 0:
+            break
+        place = index * (max_leaves - 1) + tree.n_leaves - 1
+        split = &batch.splits[place]
+        listed = split_leaf(tree, leaf, split, batch.level_sets + place * batch.level_set_size)
+        split.gain = true_gain(tree, split.gain)
+        if tree.n_leaves < max_leaves:
+            open_children(tree, leaf, listed)
+    for leaf in range(tree.n_leaves):
+        report_leaf(tree, leaf, batch.leaf_sums + (index * max_leaves + leaf) * batch.width)
+    if batch.is_sampled:
+        for row in range(batch.data.matrix.n_rows):
+            tree.leaf_of_row[row] &= LEAF_MASK
+
+
+cdef inline void grow_tree(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Batch* batch = <Batch*>context
+    cdef Tree* tree = claim_workspace(batch, thread)
+    tree.batch, tree.thread, tree.source = batch, thread, batch.sources[index]
+    tree.leaf_of_row = batch.leaf_of_row + index * batch.padded_rows
+    batch.n_leaves[index] = BAD_STATISTICS
+    if load_statistics(tree):
+        grow(tree, index)
+        batch.n_leaves[index] = tree.n_leaves
+    atomic_set(&tree.in_use, False)

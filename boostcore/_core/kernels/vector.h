@@ -1,0 +1,89 @@
+/* Vector types for the kernels, and the operations that C's operators do not give them.
+ *
+ * A quad is four doubles at every level, so that sums group alike and results are bit-identical.
+ * A `shorts` is as many 16-bit integers as one register holds. */
+#ifndef BOOSTCORE_VECTOR_H
+#define BOOSTCORE_VECTOR_H
+
+#include <stdint.h>
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define BOOSTCORE_LIKELY(x) __builtin_expect(!!(x), 1)
+#define VECTOR(type, bytes) type __attribute__((vector_size(bytes), aligned(sizeof(type)), may_alias))
+#ifdef __AVX2__
+#define SHORTS 16
+#else
+#define SHORTS 8
+#endif
+
+typedef VECTOR(double, 16) pair;
+typedef VECTOR(double, 32) quad;
+typedef VECTOR(uint64_t, 32) quad_bits;
+typedef VECTOR(uint16_t, 2 * SHORTS) shorts;
+typedef VECTOR(int16_t, 2 * SHORTS) signed_shorts;
+
+#define LOW(x) ((pair){(x)[0], (x)[1]})
+#define HIGH(x) ((pair){(x)[2], (x)[3]})
+INLINE quad join(pair low, pair high) { return (quad){low[0], low[1], high[0], high[1]}; }
+
+INLINE quad quad_of(double a, double b, double c, double d) { return (quad){a, b, c, d}; }
+INLINE quad splat(double x) { return (quad){x, x, x, x}; }
+INLINE quad load(const double *at) { return *(const quad *)at; }
+INLINE void store(double *at, quad x) { *(quad *)at = x; }
+#define lane(x, i) ((x)[i])
+#define as_bits(x) ((quad_bits)(x))
+#define from_bits(x) ((quad)(x))
+INLINE quad absolute(quad x) { return from_bits(as_bits(x) & (UINT64_MAX >> 1)); }
+
+#ifdef __AVX2__
+INLINE quad_bits less(quad a, quad b) { return (quad_bits)(a < b); }
+INLINE quad_bits equal(quad a, quad b) { return (quad_bits)(a == b); }
+INLINE quad choose(quad_bits mask, quad a, quad b) { return _mm256_blendv_pd(b, a, from_bits(mask)); }
+INLINE quad larger(quad a, quad b) { return _mm256_max_pd(a, b); }
+INLINE quad smaller(quad a, quad b) { return _mm256_min_pd(a, b); }
+INLINE quad load_twice(const double *at) { return _mm256_broadcast_pd((const __m128d *)at); }
+#else
+/* By halves, because compares wider than the hardware compile to scalar code. */
+#define COMPARE(a, op, b) as_bits(join((pair)(LOW(a) op LOW(b)), (pair)(HIGH(a) op HIGH(b))))
+INLINE quad_bits less(quad a, quad b) { return COMPARE(a, <, b); }
+INLINE quad_bits equal(quad a, quad b) { return COMPARE(a, ==, b); }
+INLINE quad choose(quad_bits mask, quad a, quad b) { return from_bits((as_bits(a) & mask) | (as_bits(b) & ~mask)); }
+INLINE quad larger(quad a, quad b) { return choose(less(b, a), a, b); }
+INLINE quad smaller(quad a, quad b) { return choose(less(a, b), a, b); }
+INLINE quad load_twice(const double *at) { return join(*(const pair *)at, *(const pair *)at); }
+#endif
+
+INLINE quad low_halves(quad a, quad b) { return join(LOW(a), LOW(b)); }
+INLINE quad high_halves(quad a, quad b) { return join(HIGH(a), HIGH(b)); }
+INLINE quad even_lanes(quad a, quad b) { return (quad){a[0], b[0], a[2], b[2]}; }
+INLINE quad odd_lanes(quad a, quad b) { return (quad){a[1], b[1], a[3], b[3]}; }
+/* Each lane's predecessor, where `before` is the quad that came before x. */
+INLINE quad previous_lanes(quad before, quad x) {
+    quad middle = join(HIGH(before), LOW(x));
+    return (quad){middle[1], x[0], middle[3], x[2]};
+}
+
+INLINE shorts splat_shorts(uint16_t x) { return (shorts){0} + x; }
+INLINE shorts load_shorts(const uint16_t *at) { return *(const shorts *)at; }
+INLINE void store_shorts(uint16_t *at, shorts x) { *(shorts *)at = x; }
+INLINE shorts equal_shorts(shorts a, shorts b) { return (shorts)(a == b); }
+INLINE shorts above_signed(shorts a, shorts b) { return (shorts)((signed_shorts)a > (signed_shorts)b); }
+
+/* One bit for each lane of two masks. */
+INLINE uint64_t mask_bits(shorts a, shorts b) {
+#if defined(__AVX2__)
+    return (uint32_t)_mm256_movemask_epi8(_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)a, (__m256i)b), 0xD8));
+#elif defined(__SSE2__)
+    return _mm_movemask_epi8(_mm_packs_epi16((__m128i)a, (__m128i)b));
+#else
+    const shorts bit = {1, 2, 4, 8, 16, 32, 64, 128};
+    typedef VECTOR(uint64_t, 16) words;
+    words both = (words)((a & bit) | (b & bit) << 8);
+    return (both[0] | both[1]) * 0x0001000100010001u >> 48;
+#endif
+}
+
+#endif

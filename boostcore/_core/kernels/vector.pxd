@@ -1,0 +1,78 @@
+"""The vector types of vector.h. Cython takes them for scalars and so passes their operators through to C."""
+
+from libc.stdint cimport uint16_t, uint64_t
+
+
+cdef extern from "vector.h" nogil:
+    ctypedef double quad
+    ctypedef uint64_t quad_bits
+    ctypedef unsigned int shorts
+    enum: SHORTS
+
+    quad quad_of(double, double, double, double)
+    quad splat(double)
+    quad load(const double*)
+    quad load_twice(const double*)
+    void store(double*, quad)
+    double lane(quad, int)
+    quad_bits as_bits(quad)
+    quad from_bits(quad_bits)
+    quad absolute(quad)
+    quad_bits less(quad, quad)
+    quad_bits equal(quad, quad)
+    quad choose(quad_bits, quad, quad)
+    quad larger(quad, quad)
+    quad smaller(quad, quad)
+    quad low_halves(quad, quad)
+    quad high_halves(quad, quad)
+    quad even_lanes(quad, quad)
+    quad odd_lanes(quad, quad)
+    quad previous_lanes(quad, quad)
+
+    shorts splat_shorts(uint16_t)
+    shorts load_shorts(const uint16_t*)
+    void store_shorts(uint16_t*, shorts)
+    shorts equal_shorts(shorts, shorts)
+    shorts above_signed(shorts, shorts)
+    uint64_t mask_bits(shorts, shorts)
+
+    int count_bits "__builtin_popcountll"(uint64_t)
+    int lowest_bit "__builtin_ctzll"(uint64_t)
+    void prefetch "__builtin_prefetch"(const void*)
+    bint likely "BOOSTCORE_LIKELY"(bint)
+
+
+cdef inline quad load_some(const double* at, Py_ssize_t remaining) noexcept nogil:
+    """Load a quad without reading past an array's end; lanes past it hold zero."""
+    if likely(remaining >= 4):
+        return load(at)
+    return quad_of(at[0], at[1] if remaining > 1 else 0, at[2] if remaining > 2 else 0, 0)
+
+
+cdef inline void store_some(double* at, quad x, Py_ssize_t remaining) noexcept nogil:
+    if likely(remaining >= 4):
+        store(at, x)
+        return
+    at[0] = lane(x, 0)
+    if remaining > 1:
+        at[1] = lane(x, 1)
+    if remaining > 2:
+        at[2] = lane(x, 2)
+
+
+cdef inline void add_to(double* at, quad x) noexcept nogil:
+    store(at, load(at) + x)
+
+
+cdef inline double sum_lanes(quad x) noexcept nogil:
+    return (lane(x, 0) + lane(x, 2)) + (lane(x, 1) + lane(x, 3))
+
+
+cdef inline double largest_lane(quad x) noexcept nogil:
+    cdef quad half = larger(x, high_halves(x, x))
+    return lane(larger(half, odd_lanes(half, half)), 0)
+
+
+cdef inline shorts outside(shorts x, uint16_t first, uint16_t last) noexcept nogil:
+    """Mask of the lanes not in first..last. Shifting the range to the signed minimum makes it one compare."""
+    return above_signed(x + splat_shorts(0x8000 - first), splat_shorts(0x8000 + last - first))

@@ -1,0 +1,18 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore._core.team import Team
+
+class Predictor:
+    def __init__(
+        self,
+        shapes: NDArray[np.void],
+        splits: NDArray[np.void],
+        level_counts: NDArray[np.int32],
+        levels: NDArray[np.uint16],
+        values: NDArray[np.float64],
+        n_features: int,
+        n_outputs: int,
+    ) -> None: ...
+    def add_scores(self, X: object, scores: NDArray[np.float64], team: Team) -> None: ...
+    def find_leaves(self, X: object, team: Team) -> NDArray[np.int32]: ...

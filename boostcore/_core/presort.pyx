@@ -1,0 +1,257 @@
+"""Sort each feature once, and cut its sorted order into blocks."""
+
+from libc.math cimport NAN, sqrt
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
+
+from boostcore._core.dataset cimport ROW_MASK, ROW_PADDING, Feature
+from boostcore._core.matrix cimport Matrix, dense_value
+from boostcore._core.memory cimport divide_up, round_up
+from boostcore._core.radix cimport Keyed, key_of, radix_sort, value_of
+
+from boostcore.limits import MAX_LEVELS
+
+
+cdef enum:
+    FEATURES_PER_COUNT = 16
+    SMALLEST_BLOCK = 4
+    MOST_BLOCKS = 2048
+    EXTRA_BLOCKS = 72  # room for the small outer blocks, zero, missing and padding
+    SPARSEST_COLUMN = 16  # a feature gets a dense column if at least one row in this many is not zero
+
+
+cdef struct Sorting:
+    Presorted* data
+    int max_bins  # 0 for exact splits
+    int max_levels
+    Py_ssize_t longest
+    uint64_t* keys  # scratch: 2 * longest for each thread
+    uint32_t* rows  # scratch: longest for each thread
+
+
+# How far the cutting of one feature has come.
+cdef struct Cutter:
+    Py_ssize_t n_present  # stored values that are not missing
+    Py_ssize_t n_zeros
+    Py_ssize_t block_size  # rows in a regular block; 1 gives each value its own
+    Py_ssize_t bins_left  # with max_bins, else 0
+
+
+cdef int presort(
+    Presorted* data, const unsigned char* is_categorical, int max_bins, Arena arena, Team team
+) except -1:
+    cdef Py_ssize_t j, n_features = data.matrix.n_features
+    cdef double n_values = data.matrix.starts[n_features] if data.matrix.starts else (
+        data.matrix.n_rows * n_features
+    )
+    cdef Sorting job = Sorting(data, max_bins, MAX_LEVELS, 0, NULL, NULL)
+    cdef Arena scratch = Arena()
+    data.features = <Feature*>arena.zeros(n_features, sizeof(Feature))
+    team.run(count_stored, data, divide_up(n_features, FEATURES_PER_COUNT), 2 * n_values)
+    for j in range(n_features):
+        data.features[j].is_categorical = is_categorical[j]
+        job.longest = max(job.longest, data.features[j].n_stored)
+    allocate_features(&job, arena)
+    job.keys = <uint64_t*>scratch.reserve(2 * job.longest * team.pool.n_threads, sizeof(uint64_t))
+    job.rows = <uint32_t*>scratch.reserve(job.longest * team.pool.n_threads, sizeof(uint32_t))
+    team.run(sort_feature, &job, n_features, 40 * n_values)
+    for j in range(n_features):
+        data.most_cells = max(data.most_cells, data.features[j].n_cells)
+        if is_categorical[j] and data.features[j].n_blocks:
+            data.most_levels = max(data.most_levels, count_levels(&data.features[j]))
+    return 0
+
+
+cdef int count_levels(const Feature* feature) except -1:
+    if feature.n_blocks < 0 or feature.lows[0] < 0 or feature.highs[feature.n_blocks - 1] >= MAX_LEVELS:
+        raise ValueError(f"a categorical feature must hold codes from 0 to {MAX_LEVELS - 1}")
+    return <int>feature.highs[feature.n_blocks - 1] + 1
+
+
+cdef void count_stored(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Presorted* data = <Presorted*>context
+    cdef Matrix matrix = data.matrix
+    cdef Py_ssize_t first = index * FEATURES_PER_COUNT, j, row, band
+    cdef Py_ssize_t stop = min(first + FEATURES_PER_COUNT, matrix.n_features), count
+    if matrix.starts:
+        for j in range(first, stop):
+            for row in range(matrix.starts[j], matrix.starts[j + 1]):
+                data.features[j].n_stored += (<const double*>matrix.values)[row] != 0
+        return
+    # In bands of rows, so that either memory order is read from cache.
+    for band in range(0, matrix.n_rows, 128):
+        for j in range(first, stop):
+            count = 0
+            for row in range(band, min(band + 128, matrix.n_rows)):
+                count += dense_value(&matrix, row, j) != 0
+            data.features[j].n_stored += count
+
+
+cdef inline Py_ssize_t regular_blocks(Py_ssize_t n_values) noexcept nogil:
+    """A block's bound grows with its rows, and the best gain only with the root of the node's."""
+    return min(<Py_ssize_t>(0.7 * sqrt(n_values)) + 1, MOST_BLOCKS)
+
+
+cdef Py_ssize_t block_capacity(const Sorting* job, const Feature* feature) noexcept nogil:
+    cdef Py_ssize_t planned = job.max_bins or 2 * regular_blocks(feature.n_stored)
+    if feature.is_categorical:
+        planned = job.max_levels
+    return min(feature.n_stored + 8, planned + EXTRA_BLOCKS)
+
+
+cdef inline bint wants_column(const Feature* feature, Py_ssize_t n_rows) noexcept nogil:
+    return feature.n_stored * SPARSEST_COLUMN >= n_rows
+
+
+cdef int allocate_features(Sorting* job, Arena arena) except -1:
+    cdef Presorted* data = job.data
+    cdef Py_ssize_t j, n_stored = 0, n_blocks = 0, n_columns = 0, capacity
+    cdef Py_ssize_t column_length = round_up(data.matrix.n_rows, ROW_PADDING)
+    cdef Feature* feature
+    for j in range(data.matrix.n_features):
+        n_stored += data.features[j].n_stored + 1
+        n_blocks += block_capacity(job, &data.features[j])
+        n_columns += wants_column(&data.features[j], data.matrix.n_rows)
+    cdef uint32_t* order = <uint32_t*>arena.reserve(n_stored, sizeof(uint32_t))
+    cdef uint32_t* starts = <uint32_t*>arena.reserve(n_blocks, sizeof(uint32_t))
+    cdef double* limits = <double*>arena.reserve(2 * n_blocks, sizeof(double))
+    cdef uint16_t* column = <uint16_t*>arena.reserve(n_columns * column_length, sizeof(uint16_t))
+    for j in range(data.matrix.n_features):
+        feature = &data.features[j]
+        capacity = block_capacity(job, feature)
+        feature.order, feature.starts, feature.lows, feature.highs = order, starts, limits, limits + capacity
+        order += feature.n_stored + 1
+        starts += capacity
+        limits += 2 * capacity
+        if wants_column(feature, data.matrix.n_rows):
+            feature.column = column
+            column += column_length
+    return 0
+
+
+cdef void sort_feature(void* context, Py_ssize_t j, int thread) noexcept nogil:
+    cdef Sorting* job = <Sorting*>context
+    cdef Feature* feature = &job.data.features[j]
+    cdef Keyed items = Keyed(job.keys + 2 * thread * job.longest, feature.order)
+    cdef Keyed spare = Keyed(items.keys + job.longest, job.rows + thread * job.longest)
+    feature.n_stored = read_stored(&job.data.matrix, j, items, feature.n_stored)
+    radix_sort(items, spare, feature.n_stored)
+    cdef Cutter cutter = Cutter(feature.n_stored, job.data.matrix.n_rows - feature.n_stored, 1, 0)
+    while cutter.n_present and items.keys[cutter.n_present - 1] == key_of(NAN):
+        cutter.n_present -= 1
+    cdef Py_ssize_t n_distinct = mark_new_values(items, cutter.n_present) + (cutter.n_zeros > 0)
+    if feature.is_categorical and n_distinct > job.max_levels:
+        feature.n_blocks = -1
+        return
+    if not feature.is_categorical and n_distinct > (job.max_bins or regular_blocks(cutter.n_present)):
+        plan_blocks(&cutter, items.keys, job.max_bins)
+        feature.has_interiors = not job.max_bins
+    cut_blocks(feature, &cutter, items.keys)
+    if feature.column:
+        fill_column(feature, job.data.matrix.n_rows)
+
+
+cdef Py_ssize_t read_stored(
+    const Matrix* source, Py_ssize_t j, Keyed items, Py_ssize_t n_stored
+) noexcept nogil:
+    """Collect the values that are not zero: at most n_stored, even if another thread has changed X."""
+    cdef Matrix matrix = source[0]
+    cdef Py_ssize_t at = matrix.starts[j] if matrix.starts else 0, count = 0
+    cdef Py_ssize_t stop = matrix.starts[j + 1] if matrix.starts else matrix.n_rows
+    cdef double value
+    while at < stop and count < n_stored:
+        value = (<const double*>matrix.values)[at] if matrix.starts else dense_value(&matrix, at, j)
+        items.keys[count] = key_of(value)
+        items.rows[count] = matrix.indices[at] if matrix.starts else at
+        count += value != 0
+        at += 1
+    return count
+
+
+cdef Py_ssize_t mark_new_values(Keyed items, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, n_distinct = 0
+    cdef uint32_t is_new
+    for i in range(count):
+        is_new = i == 0 or items.keys[i] != items.keys[i - 1]
+        items.rows[i] |= is_new << 31
+        n_distinct += is_new
+    return n_distinct
+
+
+cdef void plan_blocks(Cutter* cutter, const uint64_t* keys, int max_bins) noexcept nogil:
+    cdef bint spans_zero = value_of(keys[0]) < 0 < value_of(keys[cutter.n_present - 1])
+    if max_bins:
+        # Zeros take a bin, and end the bin before them early.
+        cutter.bins_left = max(1, max_bins - (1 + spans_zero if cutter.n_zeros else 0))
+    else:
+        cutter.block_size = divide_up(cutter.n_present, regular_blocks(cutter.n_present))
+
+
+cdef Py_ssize_t next_block_size(Cutter* cutter, Py_ssize_t start, bint is_positive) noexcept nogil:
+    cdef Py_ssize_t before = start + (cutter.n_zeros if is_positive else 0)
+    cdef Py_ssize_t after = cutter.n_present + cutter.n_zeros - before, size
+    if cutter.bins_left:
+        size = divide_up(cutter.n_present - start, cutter.bins_left)
+        cutter.bins_left = max(1, cutter.bins_left - 1)
+        return size
+    # Blocks shrink towards both ends, where one side of a split is light and bounds are loosest.
+    return min(cutter.block_size, max(<Py_ssize_t>SMALLEST_BLOCK, min(before, after // 2)))
+
+
+cdef Py_ssize_t block_end(Cutter* cutter, const uint64_t* keys, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t end = min(stop, start + next_block_size(cutter, start, value_of(keys[start]) > 0))
+    cdef Py_ssize_t last_run = end - 1
+    while end < stop and keys[end] == keys[end - 1]:
+        end += 1
+    while last_run > start and keys[last_run - 1] == keys[last_run]:
+        last_run -= 1
+    # A frequent value is kept apart: a block of one value never needs a look inside.
+    if not cutter.bins_left and last_run > start and end - last_run >= cutter.block_size:
+        return last_run
+    return end
+
+
+cdef void add_block(Feature* feature, Py_ssize_t end, double low, double high) noexcept nogil:
+    feature.lows[feature.n_cells], feature.highs[feature.n_cells] = low, high
+    feature.n_cells += 1
+    feature.starts[feature.n_cells] = end
+
+
+cdef void cut_range(
+    Feature* feature, Cutter* cutter, const uint64_t* keys, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    cdef Py_ssize_t end
+    while start < stop:
+        end = block_end(cutter, keys, start, stop)
+        add_block(feature, end, value_of(keys[start]), value_of(keys[end - 1]))
+        start = end
+
+
+cdef void cut_blocks(Feature* feature, Cutter* cutter, const uint64_t* keys) noexcept nogil:
+    cdef Py_ssize_t n_negative = 0
+    feature.starts[0] = 0
+    feature.zero_block = feature.missing_block = -1
+    if cutter.n_zeros:
+        while n_negative < cutter.n_present and value_of(keys[n_negative]) < 0:
+            n_negative += 1
+        cut_range(feature, cutter, keys, 0, n_negative)
+        feature.zero_block = feature.n_cells
+        add_block(feature, n_negative, 0, 0)
+    cut_range(feature, cutter, keys, n_negative, cutter.n_present)
+    feature.n_blocks = feature.n_cells
+    while feature.n_cells % 4:
+        add_block(feature, cutter.n_present, NAN, NAN)
+    if cutter.n_present < feature.n_stored:
+        feature.missing_block = feature.n_cells
+        add_block(feature, feature.n_stored, NAN, NAN)
+
+
+cdef void fill_column(Feature* feature, Py_ssize_t n_rows) noexcept nogil:
+    cdef Py_ssize_t at
+    cdef int block
+    cdef uint16_t* column = feature.column
+    cdef uint16_t zero_block = max(feature.zero_block, 0)
+    for at in range(round_up(n_rows, ROW_PADDING)):
+        column[at] = zero_block
+    for block in range(feature.n_cells):
+        for at in range(feature.starts[block], feature.starts[block + 1]):
+            column[feature.order[at] & ROW_MASK] = block

@@ -1,0 +1,53 @@
+"""The standard ways from scores to probabilities, which a saved model can apply without its plugin."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from boostcore.checks import check_choice, check_number
+from boostcore.numerics import Floats, exp, softmax
+
+LINK_KINDS = ("identity", "softmax", "one-vs-rest", "coherence")
+
+
+@dataclass(frozen=True)
+class Link:
+    """A link on the scaled scores z = scale * scores.
+
+    identity      z, for regression
+    softmax       softmax(z)
+    one-vs-rest   proportional to sigmoid(z)
+    coherence     proportional to q (1 - q + q exp(-scale)), with q = softmax(z)
+    """
+
+    kind: str
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_choice("a link's kind", self.kind, LINK_KINDS)
+        object.__setattr__(self, "scale", check_number("a link's scale", self.scale, at_most=1e6))
+
+    def __call__(self, scores: Floats) -> Floats:
+        """Apply the link to scores of shape (classes, rows)."""
+        scaled = scores if self.scale == 1 else self.scale * scores
+        if self.kind == "identity":
+            return scaled
+        if self.kind == "softmax":
+            return softmax(scaled)
+        unnormalised = _sigmoids(scaled) if self.kind == "one-vs-rest" else _coherence(scaled, self.scale)
+        return unnormalised / unnormalised.sum(axis=0)
+
+
+def _sigmoids(scaled: Floats) -> Floats:
+    """Each row's sigmoids times a common factor, which keeps them apart when all are tiny."""
+    shift = np.minimum(scaled.max(axis=0), 0)
+    return 1 / (exp(shift) + exp(shift - scaled))
+
+
+def _coherence(scaled: Floats, scale: float) -> Floats:
+    q = softmax(scaled)
+    # 1 - q would round to zero for a confident class, so it is summed from the others.
+    is_top = q > 0.5
+    others = np.where(is_top, np.where(is_top, 0, q).sum(axis=0), 1 - q)
+    return q * (others + q * math.exp(-min(scale, 700)))

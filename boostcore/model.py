@@ -1,0 +1,179 @@
+"""A trained model."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from boostcore._core.predictor import Predictor
+from boostcore.checks import check_integer
+from boostcore.forest import Forest
+from boostcore.inputs import Matrix, Schema
+from boostcore.link import Link
+from boostcore.numerics import Floats, argmax
+from boostcore.plugin.fit import check_shapes
+from boostcore.plugin.loss import Loss
+from boostcore.registry import Origin, PluginError, registered_losses, resolve_loss
+from boostcore.threads import Threads
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """What `train` returns. A row's scores are `start` plus its leaf in every tree."""
+
+    forest: Forest
+    start: Floats  # one score for each class, or just one for regression
+    schema: Schema
+    classes_: np.ndarray | None  # None for regression
+    link: Link | None  # None if only the loss can apply it
+    centres_scores: bool
+    origin: Origin
+    loss_params: dict[str, Any]
+    params: dict[str, Any]  # the other parameters that shaped the trees, with defaults filled in
+    history: dict[str, np.ndarray]  # one entry for each round
+    stop_reason: str
+    n_jobs: int | None = None  # threads for prediction; not saved
+    loss_object: Loss | None = field(default=None, compare=False)  # not saved
+
+    def __repr__(self) -> str:
+        target = "regression" if self.classes_ is None else f"{len(self.classes_)} classes"
+        return f"<boostcore.Model {self.origin.name}: {target}, {self.n_rounds} rounds, {self.n_trees} trees>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_predictor"}
+        # A registered loss is found again by name, and the model then unpickles without its plugin.
+        return state | {"loss_object": None} if self.origin.distribution else state
+
+    @property
+    def n_rounds(self) -> int:
+        return self.forest.n_rounds
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.forest.shapes)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.schema.n_features
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the gain of all splits."""
+        gains = np.minimum(self.forest.splits["gain"], 1e290)
+        totals = np.bincount(self.forest.splits["feature"], gains, self.n_features_in_).astype(float)
+        return totals / (totals.sum() or 1)
+
+    def predict(self, X: Any, n_rounds: int | None = None) -> np.ndarray:
+        """The most probable labels, or for regression the values; optionally from the first rounds alone."""
+        with Threads(self.n_jobs):
+            return self._predictions(self.raw_scores(X, n_rounds))
+
+    def predict_proba(self, X: Any, n_rounds: int | None = None) -> Floats:
+        """Probabilities of shape (rows, classes), in the order of `classes_`."""
+        self._require_classes()
+        with Threads(self.n_jobs):
+            return self._linked(self.raw_scores(X, n_rounds)).T
+
+    def decision_function(self, X: Any, n_rounds: int | None = None) -> Floats:
+        """Scores of shape (rows, classes); for two classes and for regression, (rows,)."""
+        return self.decisions_from(self.raw_scores(X, n_rounds))
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        return self._staged(self.schema.encode(X), self._predictions)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        self._require_classes()
+        return self._staged(self.schema.encode(X), lambda scores: self._linked(scores).T)
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        return self._staged(self.schema.encode(X), lambda scores: self.decisions_from(scores.copy()))
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Each row's leaf in each tree, of shape (rows, trees)."""
+        with Threads(self.n_jobs) as team:
+            return self._predictor.find_leaves(self.schema.encode(X), team)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file, which `boostcore.load` reads. A failed save leaves any old file whole."""
+        from boostcore.storage import save
+
+        save(self, path)
+
+    def raw_scores(self, X: Any, n_rounds: int | None = None) -> Floats:
+        """The scores as the loss sees them, of shape (classes, rows)."""
+        return self.score_matrix(self.schema.encode(X), n_rounds)
+
+    def score_matrix(self, matrix: Matrix, n_rounds: int | None = None) -> Floats:
+        """`raw_scores` of input that is already encoded."""
+        if n_rounds is None:
+            predictor = self._predictor
+        else:
+            predictor = self._compile(0, check_integer("n_rounds", n_rounds, 0, self.n_rounds))
+        scores = self._starting_scores(matrix)
+        with Threads(self.n_jobs) as team:
+            predictor.add_scores(matrix, scores, team)
+        return scores
+
+    def decisions_from(self, scores: Floats) -> Floats:
+        """The linear map from raw scores to `decision_function`, which applies to leaf values too."""
+        if len(scores) == 1:
+            return scores[0]
+        if len(scores) == 2:
+            return (scores[1] - scores[0]) / 2
+        return (scores - scores.mean(axis=0) if self.centres_scores else scores).T
+
+    def get_loss(self) -> Loss:
+        """The loss that the model was trained with. A loaded model needs its plugin for this."""
+        if self.loss_object is None:
+            if self.origin.distribution is None:
+                raise PluginError(
+                    f"the model needs {self.origin}, which is not registered: set model.loss_object"
+                )
+            if self.origin not in registered_losses().values():
+                raise PluginError(f"the model needs {self.origin}: install {self.origin.distribution!r}")
+            name = f"{self.origin.distribution}:{self.origin.name}"
+            self.loss_object = resolve_loss(name, self.loss_params)[0]
+        return self.loss_object
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return self._compile(0, self.n_rounds)
+
+    def _compile(self, start: int, stop: int) -> Predictor:
+        return self.forest.rounds(start, stop).compile(self.n_features_in_, len(self.start))
+
+    def _starting_scores(self, matrix: Matrix) -> Floats:
+        return self.start.repeat(matrix.shape[0]).reshape(len(self.start), -1)
+
+    def _staged(self, matrix: Matrix, finish: Any) -> Iterator[np.ndarray]:
+        matrix, scores, threads = for_many_passes(matrix), self._starting_scores(matrix), Threads(self.n_jobs)
+        for index in range(self.n_rounds):
+            with threads as team:
+                self._compile(index, index + 1).add_scores(matrix, scores, team)
+                result = finish(scores)
+            yield result
+
+    def _linked(self, scores: Floats) -> Floats:
+        if self.link is not None:
+            return self.link(scores)
+        loss = self.get_loss()
+        with self.origin.blame("in its link"):
+            linked = np.asarray(loss.probabilities(scores.copy()), np.float64)
+            check_shapes(scores.shape, result=linked)
+        return linked
+
+    def _predictions(self, scores: Floats) -> np.ndarray:
+        linked = self._linked(scores)
+        return linked[0].copy() if self.classes_ is None else self.classes_[argmax(linked)]
+
+    def _require_classes(self) -> None:
+        if self.classes_ is None:
+            raise ValueError(f"{self.origin} is a regression loss, so the model has no probabilities")
+
+
+def for_many_passes(matrix: Matrix) -> Matrix:
+    """The layout in which a few trees at a time are quickest to apply."""
+    return np.asfortranarray(matrix) if isinstance(matrix, np.ndarray) else matrix.tocsr()

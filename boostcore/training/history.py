@@ -1,0 +1,19 @@
+"""The history by round, as training keeps it, and by name, as a model does."""
+
+from typing import Any
+
+import numpy as np
+
+
+def to_columns(records: list[dict[str, Any]]) -> dict[str, np.ndarray]:
+    """A round that lacks an entry gets NaN."""
+    shapes = {name: np.shape(value) for record in records for name, value in record.items()}
+    columns = {name: np.full((len(records), *shape), np.nan) for name, shape in sorted(shapes.items())}
+    for index, record in enumerate(records):
+        for name, value in record.items():
+            columns[name][index] = value
+    return {"train_loss": np.empty(0)} | columns
+
+
+def to_records(columns: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]

@@ -1,0 +1,44 @@
+"""Follow the loss on held-out rows, and find the best round."""
+
+import math
+
+import numpy as np
+
+from boostcore.forest import Forest
+from boostcore.model import for_many_passes
+from boostcore.numerics import Floats, argmax
+from boostcore.plugin.fit import read_only
+from boostcore.plugin.loss import Loss
+from boostcore.threads import current_team
+from boostcore.training.data import Rows
+
+
+class Validation:
+    def __init__(self, loss: Loss, rows: Rows, scores: Floats, n_rounds: int) -> None:
+        """`scores` are those after `n_rounds`, the rounds of any model that is being continued."""
+        self._loss, self._rows, self._scores = loss, rows, scores
+        self._X = for_many_passes(rows.X)
+        self._best_loss = self._measure()["eval_loss"] if n_rounds else math.inf
+        self.best_n_rounds = self._n_rounds = n_rounds
+
+    @property
+    def rounds_since_best(self) -> int:
+        return self._n_rounds - self.best_n_rounds
+
+    def add_round(self, forest: Forest) -> dict[str, float]:
+        forest.compile(self._X.shape[1], len(self._scores)).add_scores(self._X, self._scores, current_team())
+        measures = self._measure()
+        self._n_rounds += 1
+        if measures["eval_loss"] < self._best_loss or self._n_rounds == 1:
+            self._best_loss, self.best_n_rounds = measures["eval_loss"], self._n_rounds
+        return measures
+
+    def _measure(self) -> dict[str, float]:
+        measures = {"eval_loss": self._mean(self._loss.loss(self._rows.y, read_only(self._scores)))}
+        if not self._loss.is_regression:
+            measures["eval_error"] = self._mean(argmax(self._scores) != self._rows.y)
+        return measures
+
+    def _mean(self, values: np.ndarray) -> float:
+        with np.errstate(over="ignore"):
+            return float(np.mean(values if self._rows.weights is None else values * self._rows.weights))
