@@ -97,7 +97,7 @@ class Model:
             return self._predictor.find_leaves(self.schema.encode(X), team)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file, which `boostcore.load` reads. A failed save leaves any old file whole."""
+        """Write a file for `boostcore.load`. A failed save leaves any old file whole."""
         from boostcore.storage import save
 
         save(self, path)

@@ -9,6 +9,8 @@ from typing import Any
 from boostcore import limits
 from boostcore.checks import check_choice, check_integer, check_number, is_integer, suggest
 
+# ruff: noqa: RUF009  (_parameter returns a dataclasses.field)
+
 Check = Callable[[str, Any], Any]
 
 

@@ -70,7 +70,7 @@ class Trees:
         return leaves
 
     def splits(self, tree: int) -> NDArray[np.void]:
-        """One tree's splits in the order made: records with feature, threshold, gain, leaf and missing_left."""
+        """One tree's splits, in order: records of feature, threshold, gain, leaf and missing_left."""
         index = self.which[tree]
         return self.grown.splits[index, : self.grown.n_leaves[index] - 1].copy()
 

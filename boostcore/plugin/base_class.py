@@ -64,7 +64,7 @@ class BaseClassSearch(Loss):
     def candidates(self, fit: Fit) -> list[int]:
         """The classes to try as this round's base, in ascending order."""
         n_searches, rounds_since_search = divmod(fit.round_index - self.warmup, self.gap + 1)
-        last_base = fit.history[-1].get("base_class") if fit.history else None
+        last_base = fit.history[-1].get("base_class", -1) if fit.history else -1
         if rounds_since_search and last_base in range(fit.n_outputs):
             return [int(last_base)]
         if self.search == "all":

@@ -1,4 +1,4 @@
-"""The loss contract: statistics, leaf rule, round, start and link, each with a default where one can exist."""
+"""The loss contract: statistics, leaf rule, round, start and link, with their defaults."""
 
 import inspect
 import math
@@ -23,7 +23,7 @@ class Loss:
     same names, as in a dataclass. One object may serve many fits, so it keeps no other state.
     """
 
-    # Fixed, not CONTRACT_VERSION: a plugin that does not say which contract it was written for means the first.
+    # Fixed, not CONTRACT_VERSION: a plugin that names no contract was written for the first.
     contract_version: int = 1
     is_regression: bool = False
 

@@ -123,7 +123,7 @@ class Run:
                     return TOO_LARGE
                 if self._validation is not None:
                     record |= self._validation.add_round(forest)
-            # A round counts once it is in the history, so an interrupt between these lines leaves no half round.
+            # A round counts once it is in the history, so an interrupt here leaves no half round.
             self._forests.append(forest)
             self._fit.history.append(record)
             bar.update(n_done, record)
@@ -155,7 +155,8 @@ class Run:
 
 
 def _presort(data: TrainingData, parameters: Parameters) -> TreeGrower:
-    assert parameters.max_leaf_nodes and parameters.min_samples_leaf
+    assert parameters.max_leaf_nodes
+    assert parameters.min_samples_leaf
     return TreeGrower(
         data.training.X,
         data.schema.level_counts >= 0,
