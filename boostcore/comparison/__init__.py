@@ -1,0 +1,1 @@
+"""Compare losses on the same rows."""
