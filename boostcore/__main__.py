@@ -1,0 +1,8 @@
+"""`python -m boostcore`."""
+
+import sys
+
+from boostcore.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())
