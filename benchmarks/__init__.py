@@ -1,0 +1,1 @@
+"""Speed and accuracy beside other boosters and published figures. README.md lists the commands."""
