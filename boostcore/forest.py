@@ -13,7 +13,7 @@ from boostcore._core.predictor import Predictor
 from boostcore._core.records import SPLIT, TREE
 
 # Far above any real score, and low enough that no link overflows.
-_LARGEST_SCORE = 1e300
+LARGEST_SCORE = 1e300
 
 
 class Tree(NamedTuple):
@@ -107,7 +107,7 @@ class Forest:
         self._check_splits(feature_levels)
         self._check_levels(feature_levels)
         with np.errstate(all="ignore"):
-            _require(np.abs(self.values).sum() < _LARGEST_SCORE, "a leaf value is not finite, or too large")
+            _require(np.abs(self.values).sum() < LARGEST_SCORE, "a leaf value is not finite, or too large")
             is_weighted = (self.leaf_weights > 0).all() and self.leaf_weights.sum() < np.inf
             _require(is_weighted, "a leaf weight is not positive and finite")
             _require((self.splits["gain"] >= 0).all(), "a split's gain is negative or NaN")

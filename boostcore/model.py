@@ -20,6 +20,13 @@ from boostcore.registry import Origin, PluginError, registered_losses, resolve_l
 from boostcore.threads import Threads
 
 
+@dataclass(frozen=True)
+class Unsaved:
+    """In a loaded model, stands for a loss parameter that a file cannot hold, such as a function."""
+
+    type_name: str
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     """What `train` returns. A row's scores are `start` plus its leaf in every tree."""
@@ -96,6 +103,12 @@ class Model:
         with Threads(self.n_jobs) as team:
             return self._predictor.find_leaves(self.schema.encode(X), team)
 
+    def trees_table(self) -> dict[str, np.ndarray]:
+        """The trees as columns with a row for each node, which `pandas.DataFrame` takes."""
+        from boostcore.inspection import trees_table
+
+        return trees_table(self)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `boostcore.load`. A failed save leaves any old file whole."""
         from boostcore.storage import save
@@ -134,6 +147,10 @@ class Model:
                 )
             if self.origin not in registered_losses().values():
                 raise PluginError(f"the model needs {self.origin}: install {self.origin.distribution!r}")
+            if unsaved := [name for name, value in self.loss_params.items() if isinstance(value, Unsaved)]:
+                raise PluginError(
+                    f"the file could not hold {unsaved} of {self.origin}: set model.loss_params"
+                )
             name = f"{self.origin.distribution}:{self.origin.name}"
             self.loss_object = resolve_loss(name, self.loss_params)[0]
         return self.loss_object
