@@ -68,4 +68,4 @@ cdef class Dataset:
 
 
 cdef inline bint can_split(const Feature* feature) noexcept nogil:
-    return feature.n_blocks + (feature.missing_block >= 0) > 1
+    return feature.has_interiors or feature.n_blocks + (feature.missing_block >= 0) > 1

@@ -54,6 +54,7 @@ cdef inline int order_levels(
     cdef bint by_sign = node.criterion != SQUARES and sum == GRADIENT
     cdef double prior = PRIOR_ROWS * node.weight / node.count
     cdef double* pool = scratch.left
+    cdef const double* pooled = pool
     cdef const double* cell
     memset(pool, 0, width * sizeof(double))
     for block in range(feature.n_cells):
@@ -66,13 +67,13 @@ cdef inline int order_levels(
         scratch.levels.rows[count] = POOL
         count += 1
     for i in range(count):
-        cell = pool if scratch.levels.rows[i] == POOL else cells + scratch.levels.rows[i] * width
+        cell = pooled if scratch.levels.rows[i] == POOL else cells + scratch.levels.rows[i] * width
         scratch.levels.keys[i] = key_of(
             (cell[sum] if by_sign else excess(node, cell, sum)) / (cell[SPLIT_WEIGHT] + prior)
         )
     radix_sort(scratch.levels, scratch.spare_levels, count)
     for i in range(count):
-        cell = pool if scratch.levels.rows[i] == POOL else cells + scratch.levels.rows[i] * width
+        cell = pooled if scratch.levels.rows[i] == POOL else cells + scratch.levels.rows[i] * width
         memcpy(scratch.ordered_cells + i * width, cell, width * sizeof(double))
     memset(scratch.ordered_cells + count * width, 0, (round_up(count, 4) - count) * width * sizeof(double))
     return count

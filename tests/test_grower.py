@@ -1,0 +1,257 @@
+"""Seeded property tests of the compiled grower against brute force."""
+
+import numpy as np
+import oracle
+import pytest
+import scipy.sparse
+
+from boostcore._core.dataset import Dataset
+from boostcore._core.grower import Grower
+from boostcore._core.team import Team
+from boostcore.trees import TreeGrower
+
+
+def random_column(rng, n):
+    kinds = [
+        lambda: rng.normal(size=n),
+        lambda: rng.integers(0, rng.integers(2, 9), n).astype(float),
+        lambda: rng.normal(size=n).round(1),
+        lambda: rng.normal(size=n) * (rng.random(n) < rng.choice([0.04, 0.2, 0.6])),
+        lambda: np.where(rng.random(n) < 0.4, 3.0, rng.exponential(3, n)),
+        lambda: rng.choice([-np.inf, -1e308, -0.0, 0.0, 5e-324, 1, np.nextafter(1, 2), np.inf], n),
+        lambda: 1 + rng.integers(0, 200, n) * 2.0**-52,
+        lambda: np.full(n, rng.choice([0.0, 7.0])),
+    ]
+    column = kinds[rng.integers(len(kinds))]()
+    column[rng.random(n) < rng.choice([0, 0, 0.02, 0.3])] = np.nan
+    return column
+
+
+def random_problem(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.choice([2, 9, 65, 250, 700]))
+    X = np.column_stack([random_column(rng, n) for _ in range(rng.integers(1, 6))])
+    settings = {
+        "sample_weight": rng.uniform(0.1, 3, n) if rng.random() < 0.5 else None,
+        "max_leaf_nodes": int(rng.integers(2, 12)),
+        "min_samples_leaf": int(rng.choice([1, 1, 3, 10])),
+        "max_depth": rng.choice([None, None, 2, 3]),
+    }
+    return rng, X, settings
+
+
+def goes_right(X, split):
+    x = X[:, split["feature"]]
+    return np.where(np.isnan(x), not split["missing_left"], x > split["threshold"])
+
+
+def check_tree(X, statistics, score, trees, settings, in_sample=None):
+    """Replay the splits: each must be the best of all leaves, and none may be left that should be made."""
+    in_sample = np.ones(len(X), bool) if in_sample is None else in_sample
+    if settings["sample_weight"] is not None:
+        statistics = statistics * settings["sample_weight"][:, None]
+    min_rows, max_depth = settings["min_samples_leaf"], settings["max_depth"] or np.inf
+    leaves, depths, splits = np.zeros(len(X), int), {0: 0}, trees.splits(0)
+
+    def best_gain(leaf):
+        rows = in_sample & (leaves == leaf)
+        return (
+            oracle.best_split(X[rows], statistics[rows], score, min_rows)[0]
+            if depths[leaf] < max_depth
+            else -np.inf
+        )
+
+    best = {0: best_gain(0)}
+    tolerance = 1e-9 * np.abs(score(np.abs(statistics).sum(axis=0)))
+    for new, split in enumerate(splits, 1):
+        leaf, right = int(split["leaf"]), goes_right(X, split)
+        rows = in_sample & (leaves == leaf)
+        gain = oracle.gains(right[rows], statistics[rows], score)[0]
+        assert gain == pytest.approx(max(best.values()), abs=tolerance)
+        assert split["gain"] == pytest.approx(gain, abs=tolerance, rel=1e-7)
+        assert min(right[rows].sum(), (~right[rows]).sum()) >= min_rows
+        leaves[(leaves == leaf) & right] = new
+        depths[leaf] = depths[new] = depths[leaf] + 1
+        assert depths[leaf] <= max_depth
+        best |= {leaf: best_gain(leaf), new: best_gain(new)}
+    assert len(splits) == settings["max_leaf_nodes"] - 1 or max(best.values()) <= tolerance
+    np.testing.assert_array_equal(trees.leaf_of_row(0), leaves)
+    return leaves
+
+
+def make_grower(X, **settings):
+    return TreeGrower(X, np.zeros(X.shape[1]), Team(2), **settings)
+
+
+@pytest.mark.parametrize("seed", range(250))
+def test_least_squares_splits_are_the_best_and_come_best_first(seed):
+    rng, X, settings = random_problem(seed)
+    n, l2 = len(X), rng.choice([0, 0, 2.5])
+    has_ties = rng.random() < 0.3
+    g = rng.integers(-1, 2, n) * 1.0 if has_ties else rng.normal(rng.choice([0, 1]), 1, n)
+    h = np.ones(n) if has_ties else rng.uniform(0.01, 1, n) ** 2
+    split_by = rng.choice(["hessian", "rows"])
+    grower = make_grower(scipy.sparse.csr_array(X) if seed % 3 == 0 else X, l2_regularization=l2, **settings)
+    in_sample = np.ones(n, bool)
+    if seed % 4 == 0:
+        in_sample[1:] = rng.random(n - 1) < 0.6
+        grower.sample(in_sample)
+    trees = grower.grow(g[None], h[None], [0], split_by=split_by)
+
+    statistics = np.column_stack([g, h if split_by == "hessian" else np.ones(n)])
+    leaves = check_tree(X, statistics, oracle.squares(l2), trees, settings, in_sample)
+    weights = in_sample * (1.0 if settings["sample_weight"] is None else settings["sample_weight"])
+    for sums, values in [
+        (trees.gradient, g),
+        (trees.hessian, h),
+        (trees.absolute_gradient, abs(g)),
+        (trees.weight, 1),
+    ]:
+        np.testing.assert_allclose(sums[0], np.bincount(leaves, weights * values, sums.shape[1]), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_error_splits_are_the_best(seed):
+    rng, X, settings = random_problem(seed)
+    g = rng.normal(size=len(X))
+    trees = make_grower(X, **settings).grow(g[None], abs(g)[None], [0], criterion="error")
+    check_tree(X, g[:, None], oracle.sign_error, trees, settings)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "error"])
+@pytest.mark.parametrize("seed", range(60))
+def test_class_splits_are_the_best(seed, criterion):
+    rng, X, settings = random_problem(seed)
+    n_classes = int(rng.integers(2, 11))
+    y, w = rng.integers(0, n_classes, len(X)), rng.uniform(0.1, 2, len(X))
+    trees = make_grower(X, **settings).grow_on_classes(y, n_classes, w, criterion=criterion)
+    statistics = np.eye(n_classes)[y] * w[:, None]
+    leaves = check_tree(
+        X, statistics, oracle.gini if criterion == "gini" else oracle.class_error, trees, settings
+    )
+    if settings["sample_weight"] is None:
+        np.testing.assert_allclose(trees.class_weights(n_classes)[0, 0], statistics[leaves == 0].sum(axis=0))
+
+
+def best_gain_by_sorting(x, g, h):
+    order = np.argsort(x)
+    left = np.cumsum(np.column_stack([g, h])[order], axis=0)
+    score = oracle.squares()
+    found = score(left[:-1]) + score(left[-1] - left[:-1]) - score(left[-1])
+    return found[np.diff(x[order]) > 0].max(initial=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_large_trees_with_packed_features_and_several_chunks_are_exact(seed):
+    rng, n = np.random.default_rng(seed), 40_000
+    one_hot = rng.integers(0, 12, n)[:, None] == np.arange(12)
+    rare = rng.normal(size=(n, 3)) * (rng.random((n, 3)) < 0.02)
+    X = np.column_stack([rng.normal(size=(n, 5)), rng.integers(1, 6, (n, 4)), one_hot, rare]).astype(
+        np.float32
+    )
+    g, h = rng.normal(size=n) + 0.05 * (X @ rng.normal(size=X.shape[1])), rng.uniform(0.1, 1, n)
+    trees = make_grower(X, max_leaf_nodes=10).grow(g[None], h[None], [0])
+    leaves, best, changed = np.zeros(n, int), {}, [0]
+    for new, split in enumerate(trees.splits(0), 1):
+        for leaf in changed:
+            rows = leaves == leaf
+            best[leaf] = max(best_gain_by_sorting(x, g[rows], h[rows]) for x in X[rows].T)
+        assert split["gain"] == pytest.approx(best[split["leaf"]]) == max(best.values())
+        leaves[(leaves == split["leaf"]) & goes_right(X.astype(float), split)] = new
+        changed = [int(split["leaf"]), new]
+    np.testing.assert_array_equal(trees.leaf_of_row(0), leaves)
+
+
+def test_a_pair_tree_is_the_tree_of_the_combined_statistics():
+    rng = np.random.default_rng(0)
+    X, g, h, c = (
+        rng.normal(size=(300, 4)),
+        rng.normal(size=(3, 300)),
+        rng.random((3, 300)),
+        rng.random((3, 300)),
+    )
+    grower = make_grower(X, max_leaf_nodes=8)
+    pair = grower.grow(g, h, [2], bases=[0], coupling=c)
+    plain = grower.grow([g[2] - g[0]], [h[2] + h[0] + 2 * c[2] * c[0]], [0])
+    np.testing.assert_array_equal(pair.splits(0), plain.splits(0))
+
+
+def test_ties_go_to_the_lower_feature_and_then_the_lower_threshold():
+    x = np.arange(400.0)
+    g = np.where((x < 7) | (x >= 393), 1.0, 0.0)
+    split = (
+        make_grower(np.column_stack([x * 0, -x, x]), max_leaf_nodes=2)
+        .grow([g], [x * 0 + 1], [0])
+        .splits(0)[0]
+    )
+    assert (split["feature"], split["threshold"]) == (1, -392.5)
+
+
+def test_a_threshold_is_midway_between_the_values_in_the_node():
+    X = np.array([[0, 0], [0, 10], [1, 3], [1, 4.0]])
+    splits = make_grower(X, max_leaf_nodes=3).grow([[1, -1, 9, 9]], [[1, 1, 1, 1]], [0]).splits(0)
+    assert splits["threshold"].tolist() == [0.5, 5]
+
+
+@pytest.mark.parametrize("feature_share", [1, 0.5])
+def test_a_full_histogram_pool_changes_nothing(feature_share):
+    rng = np.random.default_rng(0)
+    X, g, h = rng.normal(size=(3000, 6)), rng.normal(size=(1, 3000)), rng.random((1, 3000))
+    team = Team(1)
+    dataset = Dataset(X, np.zeros(6, np.uint8), None, team)
+    settings = {"max_leaves": 60, "max_depth": 60, "min_rows": 20, "min_level_rows": 1, "l2": 0}
+
+    def splits(**pool):
+        grower = Grower(
+            dataset, team, None, feature_share=feature_share, random_thresholds=False, **settings, **pool
+        )
+        return grower.grow(g, h, None, np.int32([0]), np.int32([-1]), "squares", False, 0).splits
+
+    np.testing.assert_array_equal(splits(pool_bytes=0), splits())
+
+
+@pytest.mark.parametrize("scale", [1e-250, 1e250])
+def test_the_scale_of_the_statistics_does_not_matter(scale):
+    rng = np.random.default_rng(0)
+    X, g, h = rng.normal(size=(300, 3)), rng.normal(size=(1, 300)), rng.random((1, 300))
+    grower = make_grower(X, max_leaf_nodes=8, min_samples_leaf=10)
+    scaled, plain = grower.grow(g * scale, h * scale, [0]), grower.grow(g, h, [0])
+    np.testing.assert_array_equal(scaled.leaf_of_row(0), plain.leaf_of_row(0))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_two_way_and_many_way_categories_are_parted_as_reported(seed):
+    rng = np.random.default_rng(seed)
+    n, n_levels = 2000, int(rng.integers(2, 70))
+    codes = rng.integers(0, n_levels, n).astype(float)
+    is_high = rng.permutation(n_levels) % 2
+    g = is_high[codes.astype(int)] - 0.5
+    is_missing = rng.random(n) < 0.1 * (seed % 2)
+    codes[is_missing], g[is_missing] = np.nan, 0.5
+    grower = TreeGrower(codes[:, None], [True], Team(1), max_leaf_nodes=2)
+    if seed % 3:
+        trees = grower.grow([g], [np.ones(n)], [0], criterion="squares" if seed % 3 == 1 else "error")
+    else:
+        trees = grower.grow_on_classes(g > 0, 3, np.ones(n))
+    listed = np.flatnonzero(np.unpackbits(trees.grown.level_sets[0, 0], bitorder="little"))
+    np.testing.assert_array_equal(trees.leaf_of_row(0), np.isin(codes, listed))
+    assert all(np.ptp(g[trees.leaf_of_row(0) == leaf]) == 0 for leaf in (0, 1))
+
+
+def test_levels_of_pure_noise_do_not_crowd_out_a_weak_signal():
+    rng, n = np.random.default_rng(0), 20_000
+    X = np.column_stack([rng.integers(0, 500, n), rng.integers(0, 2, n)]).astype(float)
+    g = rng.normal(size=n) + 0.15 * X[:, 1]
+    trees = TreeGrower(X, [True, False], Team(1), max_leaf_nodes=2).grow([g], [np.ones(n)], [0])
+    assert trees.splits(0)["feature"].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("gradient", "hessian", "message"),
+    [(np.nan, 1, "gradient is NaN"), (1, np.inf, "hessian is infinite"), (1, -1e-9, "hessian is negative")],
+)
+def test_bad_statistics_are_named(gradient, hessian, message):
+    g, h = np.ones((1, 10)), np.ones((1, 10))
+    g[0, 7], h[0, 7] = gradient, hessian
+    with pytest.raises(ValueError, match=f"{message} at row 7"):
+        make_grower(np.arange(10.0)[:, None], max_leaf_nodes=2).grow(g, h, [0])

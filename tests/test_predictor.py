@@ -1,0 +1,55 @@
+"""The compiled predictor against a plain replay of the splits."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import boostcore
+
+
+def replay(model, X):
+    leaves, scores = [], np.tile(model.start, (len(X), 1))
+    for tree in model.forest.trees(len(model.start)):
+        leaf = np.zeros(len(X), int)
+        for index, split in enumerate(tree.splits):
+            x = X[:, split["feature"]]
+            right = np.isin(x, tree.levels[index]) if split["is_categorical"] else x > split["threshold"]
+            right |= np.isnan(x) & (split["missing_left"] == 0)
+            leaf[(leaf == split["leaf"]) & right] = index + 1
+        leaves.append(leaf)
+        scores += tree.values[leaf]
+    return np.transpose(leaves), scores.T
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 5, 17, 128, 700])
+def test_leaves_and_scores_match_a_plain_replay(any_loss, n_rows):
+    rng = np.random.default_rng(n_rows)
+    X = np.column_stack([rng.normal(size=(1500, 3)).round(1), rng.integers(0, 90, 1500)])
+    y = (X[:, 0] + X[:, 1] + X[:, 3]).round() % 3
+    X[rng.random(X.shape) < 0.05] = np.nan
+    model = boostcore.train(X, y, any_loss, n_estimators=6, max_leaf_nodes=9, categorical_features=[3])
+    thresholds = np.r_[model.forest.splits["threshold"], -np.inf, np.inf, np.nan]
+    queries = np.column_stack([rng.choice(thresholds, (n_rows, 3)), rng.integers(0, 100, n_rows)])
+    leaves, scores = replay(model, model.schema.encode(queries))
+    np.testing.assert_array_equal(model.apply(queries), leaves)
+    np.testing.assert_array_equal(model.raw_scores(queries), scores)
+
+
+@pytest.mark.parametrize("n_rows", [1, 300])
+def test_sparse_rows_predict_as_dense_ones(three_classes, n_rows):
+    X, y = three_classes
+    X[np.abs(X) < 0.7], X[::9, 0] = 0, np.nan
+    model = boostcore.train(X, y, n_estimators=10)
+    np.testing.assert_array_equal(model.apply(scipy.sparse.csc_array(X[:n_rows])), model.apply(X[:n_rows]))
+
+
+def test_a_feature_may_have_more_thresholds_than_sixteen_bits_can_rank():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(150_000, 1)), rng.integers(0, 2, 150_000)
+    keywords = {"max_leaf_nodes": 2000, "min_samples_leaf": 1, "splitter": "random", "max_bins": 4096}
+    model = boostcore.train(X[:9000], y[:9000], "mart", n_estimators=60, **keywords)
+    splits = model.forest.splits.copy()
+    splits["threshold"] = X[: len(splits), 0]
+    model.forest = type(model.forest)(**vars(model.forest) | {"splits": splits})
+    assert len(splits) > 2**16
+    np.testing.assert_array_equal(model.apply(X[:40]), replay(model, X[:40])[0])
