@@ -48,6 +48,7 @@ class Fit:
         self.learning_rate = learning_rate
         self.l2_regularization = l2_regularization
         self.in_sample: NDArray[np.bool_] | None = None  # with `subsample`, this round's rows
+        self.is_randomised = False  # whether the same statistics may give another tree next round
         self.history: list[dict[str, Any]] = []  # a row for each finished round, with its notes
         self._loss = loss
         self._grower = grower

@@ -31,7 +31,7 @@ class Booster:
 
     def __init__(self, loss: Loss, fit: Fit, scores: Floats, is_randomised: bool) -> None:
         self._loss, self._fit, self._scores, self._is_randomised = loss, fit, scores, is_randomised
-        fit.scores = read_only(scores)
+        fit.scores, fit.is_randomised = read_only(scores), is_randomised
         self._total = self._evaluate(scores)
         if not math.isfinite(self._total):
             raise ValueError("the loss is infinite at the starting scores")

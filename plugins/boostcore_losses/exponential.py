@@ -1,0 +1,81 @@
+"""What all the AdaBoosts share: a row's weight is its exponential loss.
+
+The weights are computed afresh from the scores and are not rescaled to sum to 1, since the grower
+normalises each tree's own. They cannot underflow, because training ends once they sum to `converged_at`.
+"""
+
+import math
+
+import numpy as np
+
+from boostcore.plugin import Fit, Floats, Loss, Statistics, Trees
+
+PERFECT = "a tree made no errors"
+AT_CHANCE = "the best tree is no better than chance"
+
+LEAST_EDGE = 1e-10  # an error this near to chance is rounding noise
+LEAST_EXACT_ERROR = 1e-9  # below this, the grower's rounded sums are too coarse to set a vote
+_LEAST_SHARE = 1e-300
+_LARGEST_WEIGHT = 1e290  # safely under the value at which `exp` saturates
+
+
+class Exponential(Loss):
+    """The classical settings: stumps, whole steps, and neither clipping nor halving."""
+
+    max_leaf_nodes = 2
+    learning_rate = 1.0
+    min_samples_leaf = 1
+    init = "zero"
+    max_step = None
+    halves_steps = False
+
+    def statistics(self, fit: Fit, scores: Floats) -> Statistics:
+        return Statistics(flag_overflow(self.loss(fit.y, scores)))
+
+
+def flag_overflow(losses: Floats) -> Floats:
+    """Make a runaway loss infinite, so that training drops the round and says why."""
+    if losses.max() > _LARGEST_WEIGHT:
+        losses[losses > _LARGEST_WEIGHT] = np.inf
+    return losses
+
+
+def grow_on_two_classes(fit: Fit, criterion: str) -> Trees:
+    """Fit the labels -1 and +1 under the row weights. Least squares on them is Gini, and quicker."""
+    gradient, weights = fit.buffer("gradient"), fit.buffer("weights")
+    weights[1] = fit.statistics.loss
+    np.multiply(weights[1], 1 - 2 * fit.y, out=gradient[1])
+    return fit.grow(gradient, weights, criterion="error" if criterion == "error" else "squares")
+
+
+def weights_by_sign(trees: Trees) -> Floats:
+    """Each leaf's weight of the labels -1 and +1, of shape (trees, leaves, 2)."""
+    total, excess = trees.absolute_gradient, trees.gradient
+    return np.stack([total + excess, total - excess], axis=-1) / 2
+
+
+def count_all_rows(
+    fit: Fit, leaves: np.ndarray, labels: np.ndarray, weights: Floats, shape: tuple[int, ...]
+) -> Floats:
+    """Each leaf's weight of each label, of shape (leaves, labels): unrounded, and sampled or not."""
+    weights = weights if fit.sample_weight is None else weights * fit.sample_weight
+    cells = leaves.astype(np.intp) * shape[1] + labels
+    return np.bincount(cells, weights, math.prod(shape)).astype(float).reshape(shape)
+
+
+def as_shares(weights: Floats, total: Floats | float) -> Floats:
+    """No share underflows to zero, which would make a tree look perfect."""
+    return np.maximum(weights / total, np.sign(weights) * _LEAST_SHARE)
+
+
+def log_odds(error: float, n_rows: int) -> float:
+    """ln((1 - error) / error), where a perfect tree counts as wrong on half a row."""
+    error = error or 1 / (2 * n_rows)
+    return math.log(1 - error) - math.log(error)
+
+
+def smoothed_logs(fit: Fit, shares: Floats, total: Floats | float) -> Floats:
+    """The logs of leaves' class shares (the last axis), after adding half the mean row's share to each."""
+    smoothed = shares + (1 / (2 * fit.n_rows) + fit.l2_regularization / shares.shape[-1] / total)
+    # math.log, because the last bit of np.log differs between processors.
+    return np.reshape(list(map(math.log, smoothed.ravel().tolist())), shares.shape)

@@ -1,0 +1,101 @@
+"""SAMME and SAMME.R (Zhu, Zou, Rosset and Hastie 2009): AdaBoost with one tree a round for all classes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from boostcore.plugin import Fit, Floats, Link, Statistics, Step, Stop, Trees, check_choice, exp
+from boostcore_losses import exponential
+from boostcore_losses.exponential import AT_CHANCE, LEAST_EDGE, LEAST_EXACT_ERROR, PERFECT, Exponential
+from boostcore_losses.labels import own_cells
+
+
+class AllClasses(Exponential):
+    """The loss exp(-scale (F[y] - mean F)), and trees whose leaves hold a value for every class.
+
+    A subclass gives `step`. Its `shares` have shape (leaves, classes): the part of the row weight that each
+    leaf has of each class.
+    """
+
+    criterion = "gini"
+
+    def scale(self, n_classes: int) -> float:
+        return 1.0
+
+    def step(self, fit: Fit, trees: Trees, shares: Floats, total: float, error: float) -> Step:
+        """`total` is the summed row weight, and `error` the share outside each leaf's heaviest class."""
+        raise NotImplementedError
+
+    def loss(self, y: np.ndarray, scores: Floats) -> Floats:
+        return exp(self.scale(len(scores)) * (scores.mean(axis=0) - scores.take(own_cells(y))))
+
+    def link(self, n_classes: int) -> Link:
+        return Link("softmax", self.scale(n_classes))
+
+    def round(self, fit: Fit) -> Step | Stop:
+        trees, weights = self._grow(fit)
+        if fit.in_sample is not None or _minority(weights) <= LEAST_EXACT_ERROR * weights.sum():
+            leaves = trees.leaf_of_row(0)
+            weights = exponential.count_all_rows(fit, leaves, fit.y, fit.statistics.loss, weights.shape)
+        total = float(weights.sum())
+        shares = exponential.as_shares(weights, total)
+        error = _minority(shares)
+        # After a random tree at chance, the next draw may do better.
+        if error > 1 - 1 / fit.n_outputs - LEAST_EDGE and not fit.is_randomised:
+            return Stop(AT_CHANCE)
+        step = self.step(fit, trees, shares, total, error)
+        margins = step.values[0] - step.values[0].sum(axis=1, keepdims=True) / fit.n_outputs
+        normaliser = float((shares * exp(-fit.learning_rate * self.scale(fit.n_outputs) * margins)).sum())
+        notes = {"weighted_error": error, "normaliser": normaliser, **step.notes}
+        if fit.n_outputs == 2:  # with more, a row can be wrong and yet have a loss below 1
+            notes["error_bound"] = total / fit.n_rows * normaliser
+        return Step(trees, step.values, notes, step.stop_reason)
+
+    def _grow(self, fit: Fit) -> tuple[Trees, Floats]:
+        if fit.n_outputs == 2:
+            trees = exponential.grow_on_two_classes(fit, self.criterion)
+            return trees, exponential.weights_by_sign(trees)[0]
+        trees = fit.grow_on_classes(fit.statistics.loss, criterion=self.criterion)
+        return trees, trees.class_weights(fit.n_outputs)[0]
+
+
+def _minority(weights: Floats) -> float:
+    """Summed from the lighter classes, since a difference of totals would lose a tiny error."""
+    return float(np.sort(weights, axis=1)[:, :-1].sum())
+
+
+@dataclass(kw_only=True)
+class Samme(AllClasses):
+    """Multi-class AdaBoost: each leaf votes for its heaviest class."""
+
+    criterion: str = "gini"
+
+    def __post_init__(self) -> None:
+        check_choice("criterion", self.criterion, ("gini", "error"))
+
+    def step(self, fit: Fit, trees: Trees, shares: Floats, total: float, error: float) -> Step:
+        vote = max(0.0, exponential.log_odds(error, fit.n_rows) + math.log(fit.n_outputs - 1))
+        values = np.zeros((1, *shares.shape))
+        values[0, np.arange(len(shares)), shares.argmax(axis=1)] = vote
+        return Step(trees, values, {"vote": fit.learning_rate * vote}, None if error else PERFECT)
+
+    def statistics(self, fit: Fit, scores: Floats) -> Statistics:
+        if not fit.round_index:
+            return super().statistics(fit, scores)
+        # Every row has had the same votes, so one row's mean score is that of all. This keeps a round's
+        # cost from growing with the classes.
+        exponents = scores.take(own_cells(fit.y))
+        np.subtract(scores[:, 0].sum() / fit.n_outputs, exponents, out=exponents)
+        return Statistics(exponential.flag_overflow(exp(exponents, out=exponents)))
+
+
+class SammeR(AllClasses):
+    """Multi-class AdaBoost whose leaves hold their weighted log class shares."""
+
+    def scale(self, n_classes: int) -> float:
+        return 1 / (n_classes - 1)
+
+    def step(self, fit: Fit, trees: Trees, shares: Floats, total: float, error: float) -> Step:
+        logs = exponential.smoothed_logs(fit, shares, total)
+        return Step(trees, (fit.n_outputs - 1) * (logs - logs.mean(axis=1, keepdims=True))[None])
