@@ -34,7 +34,7 @@ def read(tmp_path):
         (known("x", "category", 7, 8), "7|8.0|?", [7, 8, None]),
         (known("x", "category", 0.5, 1), "0,50|1", [0.5, 1.0]),
         (known("x", "category", False, True), "TRUE|false|", [True, False, None]),
-        (known("x", "category"), "a", [None]),
+        (known("x", "category"), "a", ["a"]),
         (known("x"), "007|NA|2,5", [7, None, 2.5]),
         (known("x"), "True|False", [1, 0]),
         (known("x"), "?", [None]),
@@ -67,7 +67,7 @@ def test_columns_are_matched_by_name(read):
     assert list(read("Age,label,size\n1,,2\n", columns).items()) == [("size", [2]), ("age", [1])]
     with pytest.raises(ValueError, match=r"'size' is missing\. Did you mean 'sizes'"):
         read("age,sizes\n1,2\n", columns)
-    with pytest.raises(ValueError, match="line 2, column 'age': 'old' is not a number"):
+    with pytest.raises(ValueError, match="row 1, column 'age': 'old' is not a number"):
         read("age,size\nold,2\n", columns)
 
 
@@ -103,19 +103,29 @@ def test_one_headerless_row_of_text_is_known_by_its_levels(read):
     assert read("red,big\n", columns) == {"column1": ["red"], "column2": ["big"]}
 
 
-def test_a_row_of_empty_cells_is_not_left_out_silently(read):
-    with pytest.warns(UserWarning, match="left out"):
-        assert read("a,b\n,\n1,2\n", [known("a")]) == {"a": [1]}
+def test_a_row_of_empty_cells_keeps_its_place_unless_it_ends_the_file(read):
+    with pytest.warns(UserWarning, match="rows of missing values"):
+        assert read("a,b\n,\n1,2\n", [known("a")]) == {"a": [None, 1]}
+    with pytest.warns(UserWarning, match="2 empty row.*left out"):
+        assert read("a,b\n1,2\n,\n,\n", [known("a")]) == {"a": [1]}
+
+
+@pytest.mark.parametrize("size", [45, 46, 50, 57])
+def test_a_block_never_ends_inside_a_quoted_cell(read, monkeypatch, size):
+    monkeypatch.setattr("boostcore.files.sources.BLOCK_CHARACTERS", size)
+    content = "n,note\n" + "".join(f'{row},"a\n""b"",\nc"\n' for row in range(12))
+    expected = {"n": list(range(12)), "note": ['a\n"b",\nc'] * 12}
+    assert read(content, [known("n"), known("note", "category", 'a\n"b",\nc')]) == expected
 
 
 def test_batches_keep_order_and_what_earlier_rows_settled(tmp_path, monkeypatch):
-    monkeypatch.setattr("boostcore.files.delimited.CELLS_PER_BATCH", 1500)
+    monkeypatch.setattr("boostcore.files.sources.BLOCK_CHARACTERS", 10_000)
     path = tmp_path / "new.csv"
     rows = "".join(f"{row};1,234;01/02/2024\n" for row in range(1, 1200))
     path.write_text(f"row;x;day\n0;0,5;31/01/2024\n{rows}ragged\n")
     batches = read_batches(path, [known("row"), known("x"), known("day", "datetime")])
     table = pa.concat_tables([next(batches), next(batches)]).to_pydict()
-    assert table["row"] == list(range(1000))
+    assert table["row"] == list(range(len(table["row"])))
     assert (table["x"][-1], table["day"][-1]) == (1.234, datetime(2024, 2, 1))
     with pytest.raises(ValueError, match="line 1202"):  # not read until now
         next(batches)
@@ -126,10 +136,11 @@ def test_parquet_follows_the_model(tmp_path):
     pq.write_table(pa.table({"zip": [1, 2], "x": ["1.5", "NA"], "n": [3, 4], "code": ["007", "7"]}), path)
     columns = [known("code", "category", "007"), known("n"), known("x"), known("zip", "category", "1", "2")]
     [batch] = read_batches(path, columns)
-    assert batch.to_pydict() == {"code": ["007", "7"], "n": [3, 4], "x": [1.5, None], "zip": ["1", "2"]}
+    assert batch.to_pydict() == {"code": ["007", None], "n": [3, 4], "x": [1.5, None], "zip": ["1", "2"]}
 
 
-def test_libsvm_batches_have_the_models_width(tmp_path):
+def test_libsvm_batches_have_the_models_width(tmp_path, monkeypatch):
+    monkeypatch.setattr("boostcore.files.sources.BLOCK_CHARACTERS", 10_000)
     path = tmp_path / "new.libsvm"
     path.write_text("".join(f"0 1:{row}\n" for row in range(6000)))
     batches = list(read_batches(path, [known(None)] * 3))

@@ -106,17 +106,17 @@ def test_odd_file_and_column_names_stay_text(read):
 @pytest.mark.parametrize(
     ("content", "message", "options", "values"),
     [
-        (column("1,234", "5"), "line 2.*--decimal", {"decimal": "."}, [1234, 5]),
+        (column("1,234", "5"), "row 1.*--decimal", {"decimal": "."}, [1234, 5]),
         (column("1,234", "5"), "--decimal", {"decimal": ","}, [1.234, 5]),
         ("x;label\n1.234;a\n", "--decimal", {"decimal": ","}, [1234]),
         (column("01/02/2024"), "day first.*--date-format", {"date_format": "%d/%m/%Y"}, DAYS[1:2]),
         (column("31/01/24"), "--date-format", {"date_format": "%d/%m/%y"}, DAYS[:1]),
-        (column(1, 2, "gone"), "line 4.*'gone'.*--null", {"nulls": ["gone"]}, [1, 2, None]),
+        (column(1, 2, "gone"), "row 3.*'gone'.*--null", {"nulls": ["gone"]}, [1, 2, None]),
         (column(1, 2, "3+"), "--text", {"text": ["x"]}, ["1", "2", "3+"]),
         (column("$1", "$2"), "not a number", {"text": ["1"]}, ["$1", "$2"]),
         (column("9" * 25), "too many digits", {"text": ["x"]}, ["9" * 25]),
-        (column("p", "Total"), "line 3.*totals", {"text": ["x"]}, ["p", "Total"]),
-        ("x,label\n1,NA\n", "line 2.*missing target", {"text": ["label"]}, [1]),
+        (column("p", "Total"), "row 2.*totals", {"text": ["x"]}, ["p", "Total"]),
+        ("x,label\n1,NA\n", "row 1.*missing target", {"text": ["label"]}, [1]),
         ("x label\n1 a\n", "--separator", {"separator": " "}, [1]),
         ("made,today\nx,label\n1,a\n2,b\n", "--skip", {"skip": 1}, [1, 2]),
     ],
@@ -144,14 +144,14 @@ def test_an_unclear_header_names_both_options(read):
         (CLEAN, 5, "1 to 4"),
         (CLEAN, None, "--target"),
         ("x,x,label\n1,2,a\n", "label", "2 columns are named 'x'"),
-        ("x,label\n1,a\n2,b\n3,a,9\n", "label", "line 4 has 3 cells"),
+        ("x,label\n1,a\n2,b\n3,a,9\n", "label", "line 4 has more cells"),
         ("x,z,label\n1,2,a\n2,b\n3,4,a\n", "label", "line 3 has 2 cells"),
         ("1,a\n2,3,b\n4,5,a\n6,7,b\n", -1, "line 1 has 2 cells"),
         ('x,label\n1,"a\n2,b\n3,a\n', "label", "line 2 has a quote"),
-        ("x,label\n#1,a\n2,b\n3,a\n", "label", "line 2.*'#1'"),
-        (column("2024-02-30", "2024-02-01"), "label", "line 2.*not a date"),
-        (column("31/01/2024", "01/31/2024"), "label", "line 3.*not a date"),
-        (column("1.5", "2.5", "3,5"), "label", "line 4.*--decimal"),
+        ("x,label\n#1,a\n2,b\n3,a\n", "label", "row 1.*'#1'"),
+        (column("2024-02-30", "2024-02-01"), "label", "row 1.*not a date"),
+        (column("31/01/2024", "01/31/2024"), "label", "row 2.*not a date"),
+        (column("1.5", "2.5", "3,5"), "label", "row 3.*--decimal"),
     ],
 )
 def test_mistakes_get_one_paragraph(read, content, target, message):
@@ -161,7 +161,7 @@ def test_mistakes_get_one_paragraph(read, content, target, message):
 
 
 def test_a_header_that_lacks_a_name_is_not_taken_for_a_title(read):
-    with pytest.raises(ValueError, match="line 2 has 3 cells"):
+    with pytest.raises(ValueError, match="line 2 has more cells"):
         read("x,label\n1,5,a\n2,6,b\n", -1, header=True)
 
 
@@ -183,10 +183,11 @@ def test_a_missing_file_is_named(tmp_path):
         read_training(tmp_path / "absent.csv", "label")
 
 
-def test_the_last_row_counts_as_much_as_the_first(read):
+def test_the_last_row_counts_as_much_as_the_first(read, monkeypatch):
+    monkeypatch.setattr("boostcore.files.sources.BLOCK_CHARACTERS", 300_000)
     start = "x,label\n" + "1,a\n" * 260_000  # more than one batch
     assert read(start + "2.5,b\n")[0]["x"][-1] == 2.5
-    with pytest.raises(ValueError, match="line 260002"):
+    with pytest.raises(ValueError, match="row 260001"):
         read(start + "oops,b\n")
 
 
@@ -221,7 +222,7 @@ def test_parquet_keeps_its_types(tmp_path):
     X, y = read_training(path, "label", ReadOptions(text=["zip"], ignore=["code"]))
     assert X.to_pydict() == {**EXPECTED, "zip": ["1", "2", "3"]}
     assert y.dtype == bool
-    with pytest.raises(ValueError, match="row 2 has no value"):
+    with pytest.raises(ValueError, match="row 2.*missing target"):
         read_training(path, "town")
 
 

@@ -52,9 +52,11 @@ def add_option(group: Any, name: str, **settings: Any) -> None:
         group.add_argument("--" + name, **{"dest": name} | settings | {"help": argparse.SUPPRESS})
 
 
-def add_training_options(parser: argparse.ArgumentParser, exclude: Collection[str] = ()) -> None:
+def add_training_options(
+    parser: argparse.ArgumentParser, exclude: Collection[str] = (), title: str = "training parameters"
+) -> None:
     """One option for each training parameter whose Python name is not in `exclude`."""
-    group = parser.add_argument_group("training parameters")
+    group = parser.add_argument_group(title)
     names = [name for name in PARAMETER_NAMES if name not in exclude]
     for parameter in fields(Parameters):
         if parameter.name in names:
@@ -91,16 +93,16 @@ def match_class_weight(keywords: dict[str, Any], y: Any) -> dict[str, Any]:
     return keywords | {"class_weight": {parse_value(label): weight for label, weight in weights.items()}}
 
 
-def add_file_options(parser: argparse.ArgumentParser) -> None:
+def add_file_options(parser: argparse.ArgumentParser, exclude: Collection[str] = ()) -> None:
     """One option for each field of `ReadOptions`. The command adds its own FILE and --target."""
     group = parser.add_argument_group(
         "reading files", "Needed only where a message asks for one. A COLUMN is a name or a position."
     )
 
     def add(name: str, help: str, **settings: Any) -> None:
-        settings.setdefault("dest", name)
-        settings["dest"] = "read_" + settings["dest"]
-        add_option(group, name, help=help, default=argparse.SUPPRESS, **settings)
+        settings["dest"] = "read_" + settings.get("dest", name)
+        if name not in exclude:
+            add_option(group, name, help=help, default=argparse.SUPPRESS, **settings)
 
     add("format", "csv, parquet or libsvm. Default: from the file's name.", metavar="NAME")
     add("separator", "The character between cells, or 'tab'.", metavar="CHAR")

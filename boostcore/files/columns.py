@@ -2,43 +2,23 @@
 
 import difflib
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Sequence
-from typing import Any, Protocol
-
-
-class ModelColumn(Protocol):
-    """What a model remembers of one input column."""
-
-    @property
-    def name(self) -> str | None: ...
-    @property
-    def kind(self) -> str: ...  # "number", "category", "datetime" or "duration"
-    @property
-    def levels(self) -> Sequence[Any]: ...
 
 
 def default_name(index: int) -> str:
     return f"column{index + 1}"
 
 
-def is_position(wanted: str | int) -> bool:
-    return re.fullmatch(r"-?[0-9]+", str(wanted)) is not None
-
-
-def check_distinct(names: Sequence[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise ValueError(
-                f"{count} columns are named {name!r}. Rename them, or give --skip if this is no header."
-            )
+def loose(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def find(wanted: str | int, names: Sequence[str], option: str) -> str:
     """The column with this name, or at this position: 1 is the first and -1 the last."""
-    if isinstance(wanted, str) and (name := _named(wanted, names)) is not None:
+    if isinstance(wanted, str) and (name := _named(wanted, names)):
         return name
-    if is_position(wanted) and 0 < abs(position := int(wanted)) <= len(names):
+    if re.fullmatch(r"-?[0-9]+", str(wanted)) and 0 < abs(position := int(wanted)) <= len(names):
         return names[position - 1 if position > 0 else position]
     raise ValueError(
         f"there is no column {wanted!r} for {option}. {_suggestion(str(wanted), names)} "
@@ -46,43 +26,32 @@ def find(wanted: str | int, names: Sequence[str], option: str) -> str:
     )
 
 
-def match_model(
-    columns: Sequence[ModelColumn], names: Sequence[str], has_header: bool, ignore: Sequence[str]
-) -> list[str]:
-    """For each of the model's columns, the name of the file's column that holds it."""
-    wanted = [column.name or "" for column in columns]
-    trained_headerless = all(map(_default_index, wanted))
+def match_model(wanted: list[str], names: list[str], has_header: bool, left_out: set[str]) -> list[str]:
+    """For each of the model's column names, which may be empty, the file's column that holds it."""
+    positions = [int(match[1]) for name in wanted if (match := re.fullmatch(r"column([1-9][0-9]*)", name))]
+    trained_headerless = len(positions) == len(wanted)
     if has_header and any(wanted):
         found = [_named(name, names) for name in wanted]
-        if None not in found:
-            return [name for name in found if name is not None]
+        if all(found):
+            return found
         if not trained_headerless:
-            missing = wanted[found.index(None)]
+            missing = wanted[found.index("")]
             raise ValueError(f"the model's column {missing!r} is missing. {_suggestion(missing, names)}")
-    ignored = {find(name, names, "--ignore") for name in ignore}
-    kept = [name for name in names if name not in ignored]
+    kept = [name for name in names if name not in left_out]
     if len(kept) == len(wanted):
         return kept
     # Default names are positions in the training file, so the one that they leave out was the target's.
-    if trained_headerless and len(kept) == len(wanted) + 1 >= max(map(_default_index, wanted)):
-        return [kept[_default_index(name) - 1] for name in wanted]
+    if trained_headerless and len(kept) == len(wanted) + 1 >= max(positions):
+        return [kept[position - 1] for position in positions]
     raise ValueError(
         f"it has {len(kept)} columns and the model has {len(wanted)}, and there are no names to match them "
         "by. Name the target and any other extra column in --ignore, by position (-1 is the last)."
     )
 
 
-def _default_index(name: str) -> int:
-    """The 3 of column3; 0 for any other name."""
-    match = re.fullmatch(r"column([1-9][0-9]*)", name)
-    return int(match[1]) if match else 0
-
-
-def _named(wanted: str, names: Sequence[str]) -> str | None:
-    if wanted in names:
-        return wanted
-    alike = [name for name in names if name.casefold() == wanted.strip().casefold()]
-    return alike[0] if len(alike) == 1 else None
+def _named(wanted: str, names: Sequence[str]) -> str:
+    alike = [wanted] if wanted in names else [name for name in names if loose(name) == loose(wanted)]
+    return alike[0] if len(alike) == 1 else ""
 
 
 def _suggestion(wanted: str, names: Sequence[str]) -> str:

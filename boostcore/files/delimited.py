@@ -1,145 +1,138 @@
-"""Split a CSV or TSV file into columns of trimmed text, in one pass.
+"""Split CSV and TSV text into columns with DuckDB, and refuse where its guesses would lose a row."""
 
-The standard library splits the cells because it accounts for every line. DuckDB's sniffer skips the rows
-above a ragged one, takes rows that start with # for comments, and takes a first row of text for a header.
-"""
+import re
+import tempfile
+from collections.abc import Collection, Iterator
+from itertools import chain
+from pathlib import Path
+from statistics import mode
+from typing import Any
 
-import csv
-import io
-import unicodedata
-import warnings
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, islice
-from typing import IO
-
-import numpy as np
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boostcore.files.cells import Cells
-from boostcore.files.columns import check_distinct, default_name
-from boostcore.files.header import is_header
-from boostcore.files.options import CELLS_PER_BATCH, ReadOptions
+from boostcore.files.columns import loose
+from boostcore.files.options import ReadOptions
+from boostcore.files.values import DATE_LIKE, NULLS_AMONG_NUMBERS, NUMBER_LIKE, matches, query
 
-_SAMPLE_ROWS = 200
-_SEPARATORS = "\t;|,"  # Ties go to the earlier one: the commas of 1,5;2,5 are decimal marks.
-
-Row = tuple[int, list[str]]  # a line number and its cells
-
-
-class DelimitedFile:
-    """`names` and `levels` are the column names and values expected; they help to recognise a header."""
-
-    def __init__(
-        self, file: IO[bytes], options: ReadOptions, names: Collection[str], levels: Collection[str] = ()
-    ) -> None:
-        lines = islice(_lines(file, options.encoding), options.skip, None)
-        first_lines = list(islice(lines, _SAMPLE_ROWS))
-        self.separator = options.separator or max(_SEPARATORS, key=lambda mark: _fit(first_lines, mark))
-        rows = _rows(chain(first_lines, lines), self.separator, options.skip)
-        sample = [(line, [cell.strip() for cell in row]) for line, row in islice(rows, _SAMPLE_ROWS)]
-        if not sample:
-            raise ValueError("the file is empty" + (" below the lines of --skip." if options.skip else "."))
-
-        start = _table_start([row for _, row in sample], bool(options.header))
-        first, *below = (row for _, row in sample[start:])
-        self.has_header = options.header
-        if self.has_header is None:
-            self.has_header = is_header(first, below, names, levels, options.nulls)
-        if not self.has_header:  # Without a header, nothing tells a title from a damaged row.
-            start = -1
-        self.header = first if self.has_header else [""] * len(first)
-        self.names = [name or default_name(index) for index, name in enumerate(self.header)]
-        check_distinct(self.names)
-        self._rows = chain(sample[start + 1 :], rows)
-
-    def batches(self, wanted: Iterable[str]) -> Iterator[dict[str, Cells]]:
-        width = len(self.names)
-        index_of = {name: index for index, name in enumerate(self.names)}
-        indices = {name: index_of[name] for name in wanted}
-        while True:
-            lines, flat = [], []
-            for line, row in islice(self._rows, max(CELLS_PER_BATCH // width, 500)):
-                if len(row) != width:
-                    raise ValueError(
-                        f"line {line} has {len(row)} cells where the table has {width}. Correct or remove "
-                        f"it, or give --skip if it is a title, or --separator if {self.separator!r} is wrong."
-                    )
-                lines.append(line)
-                flat += row
-            if not lines:
-                return
-            text, numbers = pc.utf8_trim_whitespace(pa.array(flat, pa.string())), np.array(lines)
-            yield {
-                name: Cells(name, pa.chunked_array([text.take(np.arange(index, len(flat), width))]), numbers)
-                for name, index in indices.items()
-            }
-
-    def read(self, wanted: list[str]) -> list[Cells]:
-        batches = list(self.batches(wanted))
-        if not batches:
-            raise ValueError("the file has a header and no rows.")
-        lines = np.concatenate([batch[wanted[0]].lines for batch in batches])
-        return [
-            Cells(name, pa.chunked_array([batch[name].text.chunk(0) for batch in batches]), lines)
-            for name in wanted
-        ]
+_SAMPLE_LINES = 1000
+# With this as the null string, an empty cell is "" and only a cell that a short row lacks is null.
+_NEVER = "\x1f\x1e"
+# For a look at the sample only: titles and faulty rows must not stop it. The rows are read strictly.
+_LENIENT = {"null_padding": True, "strict_mode": False, "parallel": False}
 
 
-def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
-    try:
-        for line in io.TextIOWrapper(file, encoding):
-            yield unicodedata.normalize("NFC", line.removeprefix("\ufeff"))
-    except UnicodeError:
-        raise ValueError(
-            f"the file is not {encoding} text. Give --encoding (Excel writes cp1252 or utf-16), or --format "
-            "if it is no CSV file. Save a workbook as CSV, and unpack a zip archive."
-        ) from None
+def read(
+    blocks: Iterator[str], options: ReadOptions, names: Collection[str], levels: Collection[str]
+) -> tuple[list[str], str, Iterator[pa.Table]]:
+    """The header (all "" if there is none), the separator, and tables of trimmed text.
+
+    `names` and `levels` are the column names and the values that the caller expects.
+    """
+    first = next(blocks, "")
+    lines = {n: line for n, line in enumerate(first.split("\n", _SAMPLE_LINES)[:-1]) if line.strip()}
+    if not lines:
+        raise ValueError("the file is empty" + (" below the lines of --skip." if options.skip else "."))
+    sample = list(lines.values())
+    separator = options.separator or _separator(sample)
+    widest = max(line.count(separator) for line in sample) + 1
+    head = _split("\n".join(sample), separator, widest, **_LENIENT)
+    rows = [[cell.strip() for cell in row.values() if cell is not None] for row in head.to_pylist()]
+    expected = {loose(name) for name in names if not re.fullmatch(r"-?\d*", name)}
+    start = _below_titles(rows, expected, bool(options.header))
+    has_header = options.header
+    if has_header is None and not (has_header := bool(expected & set(map(loose, rows[start])))):
+        has_header = _sniff_header(rows[start:], levels, [*NULLS_AMONG_NUMBERS, *options.nulls])
+    # Without a header, nothing tells a title from a damaged row.
+    n_above = list(lines)[start] if has_header else next(iter(lines))
+    header = rows[start] if has_header else [""] * len(rows[start])
+    blocks = chain([first.split("\n", n_above)[-1]], blocks)
+    return header, separator, _tables(blocks, separator, len(header), options.skip + n_above, has_header)
 
 
-def _rows(lines: Iterable[str], separator: str, skipped: int) -> Iterator[Row]:
-    """The rows that hold anything, each with the line that it starts on."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line, width, emptied = skipped + 1, 0, False
-    try:
-        for row in reader:
-            if row and (row[0].strip() or "".join(row).strip()):
-                if emptied:
-                    warnings.warn("Rows with no value in any cell are left out.", stacklevel=2)
-                yield line, row
-                width, emptied = len(row), False
-            elif len(row) == width > 0:
-                emptied = True  # It may be a row of missing values, which would get no prediction.
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(
-            f"line {line} has a quote that does not close at the end of its cell ({error}). "
-            'Put the whole cell in quotes, and write a quote inside it as "".'
-        ) from None
+def _duckdb(function: str, text: str, **settings: Any) -> pa.Table:
+    """DuckDB reads a file of ours, so a user's path is never taken for a pattern or a URL."""
+    settings = {"quote": '"', "escape": '"', "comment": "", "nullstr": _NEVER} | settings
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "block")
+        path.write_bytes(text.encode())
+        arguments = ", ".join(f"{name} = ${name}" for name in settings)
+        return query(f"from {function}($path, {arguments})", path=str(path), **settings)
 
 
-def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
-    """The count of rows of the commonest width, and that width."""
-    return max(((count, width) for width, count in Counter(map(len, rows)).items()), default=(0, 0))
+def _split(text: str, separator: str, width: int, **settings: Any) -> pa.Table:
+    columns = {f"c{index}": "varchar" for index in range(width)}
+    settings |= {"auto_detect": False, "header": False, "new_line": r"\n"}
+    return _duckdb("read_csv", text, delim=separator, columns=columns, **settings)
 
 
-def _fit(lines: list[str], separator: str) -> float:
-    """How many sample rows this separator splits into the same number of cells."""
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        rows.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    count, _ = _usual_width(row for row in rows if len(row) > 1)
-    # One column has no separator to find; a comma is then the least surprising.
-    return count or (0.5 if separator == "," else 0)
+def _separator(sample: list[str]) -> str:
+    # DuckDB splits 1,5;2,5 at the commas. They are decimal marks if all of them stand between digits.
+    lower_half = sample[len(sample) // 2 :]
+    for mark in "\t;|":
+        if all(mark in line and not re.search(r"(?<!\d),|,(?!\d)", line) for line in lower_half):
+            return mark
+    text = "\n".join(sample)
+    guess = _duckdb("sniff_csv", text, ignore_errors=True, **_LENIENT)["Delimiter"][0].as_py()
+    return guess if guess in text else ","  # a faulty file gets one that it lacks, and the fault would hide
 
 
-def _table_start(rows: list[list[str]], header_given: bool) -> int:
-    """Skip what could be titles: rows narrower than the table, or at least half empty."""
-    _, width = _usual_width(rows)
+def _below_titles(rows: list[list[str]], names: set[str], header_given: bool) -> int:
+    """The first row that fills the table's width. DuckDB's own skipping also drops rows above a ragged one."""
+    width = mode(map(len, reversed(rows)))
     for index, row in enumerate(rows):
+        is_filled = 2 * sum(map(bool, row)) > width or names & set(map(loose, row))
         # With --header nothing checks the next row, so a header that lacks a name must not be skipped.
-        if (len(row) >= width or header_given) and 2 * sum(map(bool, row)) > width:
+        if is_filled and (len(row) >= width or header_given):
             return index
     return 0
+
+
+def _sniff_header(rows: list[list[str]], levels: Collection[str], nulls: list[str]) -> bool:
+    """DuckDB's answer, unless the cells contradict it. It calls the first row of any table of text a header."""
+    first, *rest = (row for row in rows if len(row) == len(rows[0]))
+    # The sniffer goes by the types of the cells, which padding and decimal commas would hide from it.
+    plain = (";".join(re.sub('[;"\n]', "_", cell) for cell in row) for row in (first, *rest[:50]))
+    settings = {"delim": ";", "skip": 0, "nullstr": nulls}
+    [guess] = _duckdb("sniff_csv", "\n".join(plain).replace(",", "."), **settings).to_pylist()
+    is_value = matches(pa.array(first, pa.string()), f"{NUMBER_LIKE}|{DATE_LIKE}").to_pylist()
+    words = [i for i, cell in enumerate(first) if not is_value[i] and cell not in nulls]
+    below = {i: [row[i] for row in rest] for i in words}
+    recurs = any(first[i] in below[i] or first[i] in levels for i in words)
+    if not (recurs or any(is_value)):
+        return bool(guess["HasHeader"])
+    stands_out = not recurs and any(len(cells) >= 4 * len(set(cells)) > 0 for cells in below.values())
+    has_types = any(guess["Columns"][i]["type"] != "VARCHAR" for i in words)
+    if stands_out or (guess["HasHeader"] and has_types):
+        raise ValueError(
+            f"the row that starts {', '.join(first[:4])[:80]!r} could be column names or data. Give --header "
+            "or --no-header, with --skip if the table starts lower down."
+        )
+    return False
+
+
+def _tables(blocks: Iterator[str], separator: str, width: int, line: int, header: bool) -> Iterator[pa.Table]:
+    for block in blocks:
+        try:
+            table = _split(block, separator, width, strict_mode=True)
+        except duckdb.InvalidInputException as error:
+            raise ValueError(_explain(str(error), line, separator)) from None
+        trimmed = [pc.utf8_trim_whitespace(column).fill_null("") for column in table.slice(header).columns]
+        yield pa.table(trimmed, names=table.column_names)
+        line, header = line + block.count("\n"), False
+
+
+def _explain(error: str, lines_above: int, separator: str) -> str:
+    """DuckDB's message recommends settings of its own, which would drop the row."""
+    found = re.search(r"on Line: (\d+)", error)
+    where = f"line {lines_above + int(found[1])}" if found else "a line"
+    if counts := re.search(r"Number of Columns: (\d+) Found: (\d+)", error):
+        found_cells = counts[2] if int(counts[2]) < int(counts[1]) else "more"
+        return (
+            f"{where} has {found_cells} cells where the table has {counts[1]}. Correct or remove it, or "
+            f"give --skip if it is a title, or --separator if {separator!r} is wrong."
+        )
+    if "line size" in error:
+        return f"{where} is over 2 MB long, or has a quote that never closes. Use Parquet for such wide rows."
+    return f'{where} has a quote that does not close at the end of its cell. Write a quote in a cell as "".'

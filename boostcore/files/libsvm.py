@@ -2,44 +2,29 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import IO, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from boostcore.files.columns import ModelColumn
-from boostcore.files.options import CELLS_PER_BATCH
+from boostcore.inputs.columns import Column
 
 
-def read_training(file: IO[bytes]) -> tuple[Any, np.ndarray]:
-    X, y = _load(file)
-    if not len(y):
-        raise ValueError("the file is empty.")
-    whole = np.all((np.abs(y) < 2**53) & (y == np.floor(y)))
-    return X, y.astype(np.int64) if whole else y
-
-
-def read_batches(file: IO[bytes], columns: Sequence[ModelColumn]) -> Iterator[Any]:
-    if any(column.name is not None for column in columns):
+def parse(text: str, columns: Sequence[Column] | None) -> tuple[Any, np.ndarray]:
+    """A CSR matrix, as wide as a model's `columns` if they are given, and the labels."""
+    if columns and columns[0].name is not None:
         raise ValueError("LIBSVM has no column names, and the model's columns are named. Use CSV or Parquet.")
-    lines = io.TextIOWrapper(file, "latin-1")
-    while batch := "".join(islice(lines, CELLS_PER_BATCH // 100)):
-        X, _ = _load(io.BytesIO(batch.encode("latin-1")))
-        if X.shape[1] > len(columns):
-            warnings.warn(f"Indices above {len(columns) - 1} are new to the model and unused.", stacklevel=2)
-        X.resize(X.shape[0], len(columns))
-        if X.shape[0]:
-            yield X
-
-
-def _load(file: IO[bytes]) -> tuple[Any, np.ndarray]:
     try:
         from sklearn.datasets import load_svmlight_file
+
+        # Index i is always column i. Guessing the base would shift a file that happens to lack index 0.
+        X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     except ImportError:
         raise ValueError("LIBSVM files need scikit-learn: pip install 'boostcore[sklearn]'.") from None
-    try:
-        # Index i is always column i. Guessing the base would shift a file that happens to lack index 0.
-        return load_svmlight_file(file, zero_based=True)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"a line is not LIBSVM's 'label index:value ...' ({error}).") from None
+    if columns:
+        if X.shape[1] > len(columns):
+            warnings.warn(f"Indices above {len(columns) - 1} are new to the model and unused.", stacklevel=2)
+        X.resize(len(y), len(columns))
+    return X, y.astype(np.int64) if np.all((np.abs(y) < 2**53) & (y == np.floor(y))) else y

@@ -1,163 +1,207 @@
-"""The two ways in: a whole file for training, and batches for prediction."""
+"""The two ways in: a whole file with its target for training, and batches for prediction."""
 
-import lzma
 import os
-import zlib
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from boostcore.files import libsvm
-from boostcore.files.cells import Cells
-from boostcore.files.columns import ModelColumn, check_distinct, default_name, find, match_model
-from boostcore.files.delimited import DelimitedFile
-from boostcore.files.options import CELLS_PER_BATCH, ReadOptions, file_format, open_bytes
-from boostcore.files.values import ValueReader
+from boostcore.files.columns import default_name, find, match_model
+from boostcore.files.options import ReadOptions
+from boostcore.files.sources import Source, blocks, open_source, opened
+from boostcore.files.values import ValueReader, holds_numbers, matches
+from boostcore.inputs.columns import Column
 
+FilePath = str | os.PathLike[str]
 _DEFAULTS = ReadOptions()
 
 
 def read_training(
-    path: str | os.PathLike[str], target: str | int | None = None, options: ReadOptions = _DEFAULTS
+    path: FilePath,
+    target: str | int | None = None,
+    options: ReadOptions = _DEFAULTS,
+    *,
+    regression: bool = False,
 ) -> tuple[Any, np.ndarray]:
-    """Return X, as an Arrow table or (for LIBSVM) a CSR matrix, and y.
+    """Return X, as an Arrow table or (for LIBSVM) a CSR matrix, and y, as numbers for `regression`.
 
     `target` is a column's name or position: 1 is the first and -1 the last. LIBSVM needs none.
     A fault in the file or the options raises ValueError or OSError.
     """
-    with _opened(Path(path)) as file:
-        form = file_format(Path(path), options)
+    return read_examples(path, target, options, classes=() if regression else None)[:2]
+
+
+def read_examples(
+    path: FilePath,
+    target: str | int | None,
+    options: ReadOptions = _DEFAULTS,
+    *,
+    weight: str | int | None = None,
+    columns: Sequence[Column] | None = None,
+    classes: Sequence[Any] | None = None,
+) -> tuple[Any, np.ndarray, np.ndarray | None]:
+    """X, y and the `weight` column, read as a model's `columns` and `classes` (none: numbers) if given."""
+    with opened(Path(path), options) as (file, form):
         if form == "libsvm":
-            if options.text or options.ignore:
-                raise ValueError("--text and --ignore do not apply to LIBSVM files.")
-            return libsvm.read_training(file)
+            if options.text or options.ignore or weight:
+                raise ValueError("--text, --ignore and --weight do not apply to LIBSVM files.")
+            return *libsvm.parse("".join(blocks(file, options)), columns), None
         if target is None:
             raise ValueError("give --target, the name or position of the column to predict (-1 is the last).")
-        columns, name = (_parquet_columns if form == "parquet" else _delimited_columns)(file, target, options)
-        y = columns.pop(name).to_numpy()
-        if not columns:
-            raise ValueError("no column is left besides the target.")
-        return pa.table(columns), y
+        source = open_source(file, form, options, [str(target)], _levels(columns or ()))
+        if len(source.names) == 1:
+            raise ValueError("it has only one column. Give --separator, or --format if it is no CSV file.")
+        target = find(target, source.names, "--target")
+        weight = None if weight is None else find(weight, source.names, "--weight")
+        if weight == target:
+            raise ValueError(f"the column {target!r} cannot be both --target and --weight.")
+        table, reader = _whole_table(source), ValueReader(options, source.separator)
+        left_out = {target, *filter(None, [weight]), *_named(options.ignore, source, "--ignore")}
+        if columns is None:
+            X = _infer_features(table, source, reader, options, left_out)
+        else:
+            X = _conform(table, _match(source, columns, left_out), columns, reader)
+        y = _read_target(table, target, source, reader, options, classes)
+        return X, y, _complete(table, weight, Column(weight), reader) if weight else None
 
 
 def read_batches(
-    path: str | os.PathLike[str], columns: Sequence[ModelColumn], options: ReadOptions = _DEFAULTS
+    path: FilePath, columns: Sequence[Column], options: ReadOptions = _DEFAULTS
 ) -> Iterator[Any]:
     """Yield the file's rows in order, a batch at a time, as the model's `columns` in the model's order.
 
     A fault is raised when its batch is reached. A table with no rows yields nothing.
     """
-    with _opened(Path(path)) as file:
-        form = file_format(Path(path), options)
+    with opened(Path(path), options) as (file, form):
         if form == "libsvm":
-            yield from libsvm.read_batches(file, columns)
+            matrices = (libsvm.parse(block, columns)[0] for block in blocks(file, options))
+            yield from (X for X in matrices if X.shape[0])
             return
-        names = [column.name or default_name(index) for index, column in enumerate(columns)]
-        for arrays in (_parquet_batches if form == "parquet" else _delimited_batches)(file, columns, options):
-            yield pa.table(arrays, names=names)
+        source = open_source(file, form, options, [column.name or "" for column in columns], _levels(columns))
+        names = _match(source, columns, _named(options.ignore, source, "--ignore"))
+        reader = ValueReader(options, source.separator)
+        for table in _without_empty_end(source):
+            yield _conform(table, names, columns, reader)
+            reader.rows_above += len(table)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    """Open the file, and put its name in front of whatever is wrong with it."""
-    with open_bytes(path) as file:
-        try:
-            yield file
-        except (ValueError, OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
-            raise ValueError(f"Cannot read {path}: {error}") from error
+def _levels(columns: Sequence[Column]) -> set[str]:
+    return {str(level) for column in columns for level in column.levels}
 
 
-def _plan(
-    names: Sequence[str], target: str | int, options: ReadOptions
-) -> tuple[str, list[str], dict[str, str]]:
-    """The target's name, the columns to read, and the kinds that the options force."""
-    if len(names) == 1:
-        raise ValueError("it has only one column. Give --separator, or --format if it is no CSV file.")
-    target = find(target, names, "--target")
-    ignored = {find(name, names, "--ignore") for name in options.ignore} - {target}
-    forced = {find(name, names, "--number"): "number" for name in options.numbers}
-    forced |= {find(name, names, "--text"): "text" for name in options.text}
-    return target, [name for name in names if name not in ignored], forced
+def _named(wanted: Sequence[str], source: Source, option: str) -> set[str]:
+    return {find(name, source.names, option) for name in wanted}
 
 
-def _delimited_columns(
-    file: IO[bytes], target: str | int, options: ReadOptions
-) -> tuple[dict[str, Any], str]:
-    source = DelimitedFile(file, options, [str(target)])
-    target, wanted, forced = _plan(source.names, target, options)
-    cells = source.read(wanted)
-    if cells[0].name not in forced:
-        _refuse_totals(cells[0])
-    columns = ValueReader(options, source.separator).infer(cells, target, forced)
-    if options.ignore and not source.has_header:
-        # Prediction finds the target by the gap in the default names, and ignored columns leave gaps too.
-        columns = {name.replace("column", "field"): values for name, values in columns.items()}
-        return columns, target.replace("column", "field")
-    for name, written in zip(source.names, source.header, strict=True):
-        # A separator at the end of every line makes a column with no name and no values.
-        if source.has_header and not written and name in columns and not pc.count(columns[name]).as_py():
-            del columns[name]
-    return columns, target
+def _match(source: Source, columns: Sequence[Column], left_out: set[str]) -> list[str]:
+    return match_model([column.name or "" for column in columns], source.names, any(source.header), left_out)
 
 
-def _refuse_totals(first_column: Cells) -> None:
-    is_total = first_column.matches("(?:grand )?totals?:?")
-    if is_total[-1].as_py() and pc.sum(is_total).as_py() == 1:
-        first_column.refuse(is_total, "starts a row of totals. Remove it, or give --text if it is data.")
+def _is_text(cells: Any) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
 
 
-def _delimited_batches(
-    file: IO[bytes], columns: Sequence[ModelColumn], options: ReadOptions
-) -> Iterator[Any]:
-    levels = {str(level) for column in columns for level in column.levels}
-    source = DelimitedFile(file, options, [column.name or "" for column in columns], levels)
-    names = match_model(columns, source.names, bool(source.has_header), options.ignore)
-    reader = ValueReader(options, source.separator)
-    for batch in source.batches(names):
-        yield reader.conform([(batch[name], column) for name, column in zip(names, columns, strict=True)])
+def _filled_rows(table: pa.Table, source: Source) -> np.ndarray:
+    filled = np.full(len(table), source.separator is None)
+    for cells in table.columns:
+        if not filled.all():
+            filled |= np.asarray(pc.not_equal(cells, ""))
+    return filled
 
 
-def _parquet_source(file: IO[bytes]) -> tuple[pq.ParquetFile, list[str]]:
-    source = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
-    # pandas stores an unnamed row index under such a name.
-    names = [name for name in source.schema_arrow.names if not name.startswith("__index_level_")]
-    check_distinct(names)
-    return source, names
-
-
-def _parquet_columns(file: IO[bytes], target: str | int, options: ReadOptions) -> tuple[dict[str, Any], str]:
-    source, names = _parquet_source(file)
-    target, wanted, forced = _plan(names, target, options)
-    table = source.read(wanted)
-    if not table.num_rows:
+def _whole_table(source: Source) -> pa.Table:
+    tables = [t if (rows := _filled_rows(t, source)).all() else t.filter(rows) for t in source.tables]
+    if not sum(map(len, tables)):
         raise ValueError("the file has no rows.")
-    columns = {name: table[name] for name in wanted}
-    for name in forced.keys() & columns.keys():
-        columns[name] = columns[name].cast(pa.string() if forced[name] == "text" else pa.float64())
-    if (row := pc.index(columns[target].is_null(nan_is_null=True), True).as_py()) >= 0:
-        raise ValueError(f"row {row + 1} has no value in the target {target!r}. Fill in or remove the row.")
-    return columns, target
+    return pa.concat_tables(tables)
 
 
-def _parquet_batches(file: IO[bytes], columns: Sequence[ModelColumn], options: ReadOptions) -> Iterator[Any]:
-    source, names = _parquet_source(file)
-    names = match_model(columns, names, True, options.ignore)
-    reader, rows_read = ValueReader(options, None), 0
-    for batch in source.iter_batches(max(CELLS_PER_BATCH // len(names), 500), columns=names):
-        rows = np.arange(batch.num_rows) + rows_read + 1
-        rows_read += batch.num_rows
-        arrays = []
-        for name, column in zip(names, columns, strict=True):
-            array = pa.chunked_array([batch[name]])
-            is_text = pa.types.is_string(array.type) or pa.types.is_large_string(array.type)
-            wants_text = any(isinstance(level, str) for level in column.levels)
-            if is_text != wants_text:  # Otherwise the stored type is the one to keep.
-                [array] = reader.conform([(Cells(name, array.cast(pa.string()), rows), column)])
-            arrays.append(array)
-        yield arrays
+def _without_empty_end(source: Source) -> Iterator[pa.Table]:
+    """Rows such as ,,, keep their place, so that predictions line up; only those at the end are dropped."""
+    held: list[pa.Table] = []
+    for table in source.tables:
+        table = pa.concat_tables([*held, table])
+        filled = np.flatnonzero(_filled_rows(table, source))
+        end = filled[-1] + 1 if len(filled) else 0
+        if end > len(filled):
+            warnings.warn("Rows with every cell empty are predicted as rows of missing values.", stacklevel=2)
+        held = [table[end:]] if end < len(table) else []
+        if end:
+            yield table[:end]
+    if held:
+        warnings.warn(f"{len(held[0])} empty row(s) at the end of the file are left out.", stacklevel=2)
+
+
+def _infer_features(
+    table: pa.Table, source: Source, reader: ValueReader, options: ReadOptions, left_out: set[str]
+) -> pa.Table:
+    numbers, texts = _named(options.numbers, source, "--number"), _named(options.text, source, "--text")
+    features, known = {}, {}
+    for name, written, cells in zip(source.names, source.header, table.columns, strict=True):
+        # A separator at the end of every line makes a column with no name and no values.
+        if name in left_out or (any(source.header) and not written and cells.unique().to_pylist() == [""]):
+            continue
+        features[name] = cells
+        if name in numbers | texts:
+            known[name] = Column(name, "category" if name in texts else "number")
+        elif source.separator:
+            known[name] = reader.infer(name, cells)
+    if not features:
+        raise ValueError("no column is left besides the target.")
+    if source.separator and (first := source.names[0]) not in texts:
+        is_total = matches(table[first], "(?:grand )?totals?:?")
+        if is_total[-1].as_py() and pc.sum(is_total).as_py() == 1:
+            reader.refuse(first, table[first], is_total, "starts a row of totals. Remove it, or give --text.")
+    text = {name: features[name].cast(pa.string()) for name in known}
+    reader.settle_mark((name, text[name]) for name in known if known[name].kind == "number")
+    features |= {name: reader.cast(name, text[name], known[name], name in texts) for name in known}
+    if len(left_out) > 1 and not any(source.header):
+        # Prediction finds the target by the gap in the default names, and other columns would leave gaps too.
+        features = {name.replace("column", "field"): cells for name, cells in features.items()}
+    return pa.table(features)
+
+
+def _conform(table: pa.Table, names: list[str], columns: Sequence[Column], reader: ValueReader) -> pa.Table:
+    pairs = list(zip(names, columns, strict=True))
+    reader.settle_mark((n, table[n]) for n, column in pairs if holds_numbers(column) and _is_text(table[n]))
+    arrays = [_as_column(name, table[name], column, reader) for name, column in pairs]
+    return pa.table(arrays, names=[column.name or default_name(i) for i, column in enumerate(columns)])
+
+
+def _as_column(name: str, cells: Any, column: Column, reader: ValueReader, literal: bool = False) -> Any:
+    """Parquet's stored types are kept, unless the model knows the column as text."""
+    if _is_text(cells) or literal or any(isinstance(level, str) for level in column.levels):
+        return reader.cast(name, cells.cast(pa.string()), column, literal)
+    return cells
+
+
+def _read_target(
+    table: pa.Table, name: str, source: Source, reader: ValueReader, options: ReadOptions, classes: Any
+) -> np.ndarray:
+    if classes is not None:
+        column = Column(name, "category", tuple(classes)) if len(classes) else Column(name)
+        return _complete(table, name, column, reader)
+    if name in _named(options.numbers, source, "--number"):
+        return _complete(table, name, Column(name), reader)
+    if name in _named(options.text, source, "--text"):
+        return _complete(table, name, Column(name, "category"), reader, literal=True)
+    labels = reader.labels(name, table[name]) if source.separator else table[name]
+    return _without_gaps(name, table[name], labels, reader, "Give --text if it is a class's name.")
+
+
+def _complete(table: pa.Table, name: str, column: Column, reader: ValueReader, literal: bool = False) -> Any:
+    if holds_numbers(column) and _is_text(table[name]):
+        reader.settle_mark([(name, table[name])])
+    values = _as_column(name, table[name], column, reader, literal)
+    return _without_gaps(name, table[name], values, reader, "Or it is a new class." if column.levels else "")
+
+
+def _without_gaps(name: str, cells: Any, values: Any, reader: ValueReader, advice: str) -> Any:
+    problem = f"is a missing target or weight. Fill in or remove the row. {advice}".strip()
+    reader.refuse(name, cells, values.is_null(nan_is_null=True), problem)
+    return values.to_numpy()

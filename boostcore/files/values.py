@@ -1,131 +1,221 @@
-"""Turn text columns into numbers, dates and categories."""
+"""Cast columns of text to numbers, dates and categories, refusing what could be read in two ways."""
 
 import unicodedata
 import warnings
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boostcore.files import numbers
-from boostcore.files.cells import NULLS, NULLS_AMONG_NUMBERS, Cells
-from boostcore.files.columns import ModelColumn
-from boostcore.files.dates import DATE_LIKE, DateReader
 from boostcore.files.options import ReadOptions
+from boostcore.inputs.columns import Column
 
-_OR_TEXT = ", --skip if the table starts lower down, or --text if the column holds categories"
-_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+NULLS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
+# These can name a category, so they mean "missing" only among numbers and dates.
+NULLS_AMONG_NUMBERS = (*NULLS, "None", "none", "na", "-", "--", ".")
+
+_GROUPING = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}
+_NUMBER = {
+    mark: rf"[-+\x{{2212}}]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    r"(?:e[-+]?\d+)?|inf|infinity)"
+    for mark, groups in _GROUPING.items()
+}
+_ANY_NUMBER = "|".join(_NUMBER.values())
+# Wider than what is read: $5, 5%, 5 kg and (5) must get a message instead of becoming categories.
+NUMBER_LIKE = (
+    rf"{_ANY_NUMBER}|[-+(]?(?:\p{{Sc}} ?)?-?\p{{Nd}}+(?:[.{_GROUPING['.']}]\p{{Nd}}{{2,3}})*"
+    r"(?:[.,\x{ff0e}]\p{Nd}+\pL{0,3})?(?:\pZ?[%\p{Sc}]|\pZ\PN{1,4})?[-)]?"
+)
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE_LIKE = (
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|{_MONTH})[-/. ]\d{{4}}|{_MONTH} \d\d?,? \d{{4}}"
+    rf"|\d\d?[-/](?:\d\d?|{_MONTH})[-/]\d\d|\d\d\.\d\d\.\d\d)(?:[ t]\d.*)?"
+)
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_EITHER_ORDER = ("%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y")
+# DuckDB's sniffer reads 01/02/2024 as day first without a word, so both orders are tried.
+_DATE_ORDERS = [
+    [date + time for date in (*(mark.join(order) for mark in "/.-"), *_EITHER_ORDER) for time in _TIMES]
+    for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))
+]
+_ADVICE = "Correct it, or give --null if it means missing, --text for categories, or --skip for a title."
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+
+
+def query(sql: str, cells: pa.Table | None = None, **parameters: Any) -> pa.Table:
+    with _database().cursor() as connection:
+        connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+        if cells is not None:
+            connection.register("cells", cells)
+        return connection.sql(sql, params=parameters).to_arrow_table()
+
+
+def matches(text: Any, pattern: str) -> Any:
+    return pc.match_substring_regex(text, f"^(?i:{pattern})$")
 
 
 class ValueReader:
-    """Converts the columns of one file. The decimal mark and date orders carry over between batches."""
+    """Casts the columns of one file. The decimal mark and date orders carry over between tables."""
 
     def __init__(self, options: ReadOptions, separator: str | None) -> None:
-        self._options = options
-        self._separator = separator
-        self._mark = options.decimal
-        self._dates: dict[str, DateReader] = defaultdict(lambda: DateReader(options.date_format))
+        self.rows_above = 0  # for messages
+        self._options, self._separator, self._mark = options, separator, options.decimal
+        self._date_orders: dict[str, list[list[str]]] = {}
 
-    def infer(self, columns: Sequence[Cells], target: str, forced: dict[str, str]) -> dict[str, Any]:
-        """Type whole columns from all of their cells. `forced` maps names to "number" or "text"."""
-        kinds = {cells.name: forced.get(cells.name) or self._kind(cells, target) for cells in columns}
-        self._settle_mark([cells for cells in columns if kinds[cells.name] in ("number", "label")])
-        return {cells.name: self._convert(cells, kinds[cells.name], target) for cells in columns}
+    def infer(self, name: str, text: Any) -> Column:
+        """A feature's kind, from all of its cells."""
+        present = self._present(text).drop_null()
+        if not len(present):
+            return Column(name, "category" if pc.count(self._present(text, NULLS)).as_py() else "number")
+        if (
+            self._options.date_format
+            and not _parse_dates(present[:9], [self._options.date_format]).null_count
+        ):
+            return Column(name, "datetime")
+        if _plain_numbers(present) is None:
+            if _mostly(present, DATE_LIKE):
+                return Column(name, "datetime")
+            return Column(name, "number" if _mostly(present, NUMBER_LIKE) else "category")
+        if _are_codes(present):
+            advice = "Name it in --number to read numbers, or in --text to confirm."
+            warnings.warn(f"Column {name!r} has leading zeros, so it is categories. {advice}", stacklevel=2)
+            return Column(name, "category")
+        return Column(name)
 
-    def conform(self, columns: Sequence[tuple[Cells, ModelColumn]]) -> list[pa.ChunkedArray]:
-        """Read a batch of columns as the model's columns were read."""
-        self._settle_mark([cells for cells, column in columns if _holds_numbers(column)])
-        return [self._conform(cells, column) for cells, column in columns]
+    def settle_mark(self, columns: Iterable[tuple[str, Any]]) -> None:
+        """Take the decimal mark from the first of these number columns that shows it."""
+        unclear = []
+        for name, text in () if self._mark else columns:
+            marked = pc.match_substring_regex(text, r"\d[.,]|[.,]\d")
+            points, commas = (pc.sum(matches(text.filter(marked), _NUMBER[m])).as_py() for m in ".,")
+            if points != commas:
+                self._mark = "." if points > commas else ","
+                return
+            if points:  # Semicolons come from the locales that write a thousand as 1.000.
+                unclear.append((name, text, marked if self._separator == ";" else matches(text, ".*,.*")))
+        for name, text, faulty in unclear:
+            self.refuse(name, text, faulty, "could have a decimal or a thousands mark. Give --decimal . or ,")
+            self._mark = "."
 
-    def _present(self, cells: Cells, nulls: Sequence[str] = NULLS_AMONG_NUMBERS) -> Cells:
-        return cells.without([*nulls, *self._options.nulls])
-
-    def _settle_mark(self, columns: Sequence[Cells]) -> None:
-        self._mark = self._mark or numbers.decimal_mark(map(self._present, columns), self._separator)
-
-    def _kind(self, cells: Cells, target: str) -> str:
-        present = self._present(cells)
-        if cells.name == target:
-            any_number = "|".join(numbers.NUMBER.values())
-            return "label" if pc.all(self._present(cells, NULLS).matches(any_number)).as_py() else "category"
-        if present.text.null_count == len(present.text):
-            return "category" if pc.count(self._present(cells, NULLS).text).as_py() else "number"
-        if self._dates[cells.name].recognises(present):
-            return "datetime"
-        if numbers.plain_numbers(present) is None:
-            if present.mostly(DATE_LIKE):
-                return "datetime"
-            return "number" if present.mostly(numbers.NUMBER_LIKE) else "category"
-        if numbers.are_codes(present):
-            warnings.warn(
-                f"Column {cells.name!r} has leading zeros, so it is read as categories. "
-                "Name it in --number to read numbers, or in --text to confirm.",
-                stacklevel=2,
-            )
-            return "category"
-        return "number"
-
-    def _convert(self, cells: Cells, kind: str, target: str) -> pa.ChunkedArray:
-        nulls = {"text": ("",), "category": NULLS}.get(kind, NULLS_AMONG_NUMBERS)
-        present = self._present(cells, nulls)
-        if cells.name == target:
-            cells.refuse(
-                present.text.is_null(),
-                "is a missing target. Fill in or remove the row, or give --text if this is a class's name.",
-            )
-        if kind in ("text", "category"):
-            return present.text
-        if kind == "datetime":
-            return self._dates[cells.name].read(present, _OR_TEXT)
-        values = numbers.read_numbers(present, self._mark or ".", _OR_TEXT)
-        return _labels(present, values) if kind == "label" else numbers.keep_large_integers(present, values)
-
-    def _conform(self, cells: Cells, column: ModelColumn) -> pa.ChunkedArray:
+    def cast(self, name: str, text: Any, column: Column, literal: bool = False) -> Any:
+        """The cells as `column` describes them. In `literal` text, NA is a category like any other."""
         if column.kind == "duration" or len({isinstance(level, str) for level in column.levels}) > 1:
-            raise ValueError(
-                f"the model's column {cells.name!r} holds durations, or both text and numbers, which cannot "
-                "be read from text. Predict from a data frame."
-            )
+            raise ValueError(f"the model's column {name!r} holds durations or mixed types: use a data frame.")
         if column.kind == "datetime":
-            return self._dates[cells.name].read(self._present(cells))
-        if column.kind == "category" and not _holds_numbers(column):
-            return _match_levels(self._present(cells, ()), column.levels)
-        present = self._present(cells)
-        if pc.all(present.matches("true|false")).as_py():  # a data frame's booleans train as numbers
-            return present.text.cast(pa.bool_()).cast(pa.float64())
-        values = numbers.read_numbers(present, self._mark or ".")
-        return values if column.kind == "number" else numbers.keep_large_integers(present, values)
+            return self._dates(name, self._present(text))
+        if holds_numbers(column):
+            return self._numbers(name, self._present(text))
+        if column.levels:
+            return _match_levels(self._present(text, ()), column.levels)
+        return self._present(text, ("",) if literal else NULLS)
+
+    def labels(self, name: str, text: Any) -> Any:
+        """A target as numbers if that keeps its labels as written, or if it has fractions."""
+        text = self._present(text, NULLS)
+        written = text.unique().drop_null()
+        if not pc.all(matches(written, _ANY_NUMBER)).as_py():
+            return text
+        if pc.all(matches(written, r"0|-?[1-9]\d{0,17}")).as_py():
+            return text.cast(pa.int64())
+        if pc.all(matches(written, r"[-+]?\d+")).as_py():
+            return text
+        self.settle_mark([(name, text)])
+        values = self._numbers(name, text)
+        distinct = values.unique().drop_null().to_numpy()
+        prints_otherwise = len(written) == len(distinct) and not pc.all(matches(written, r"-?\d+\.0")).as_py()
+        return text if prints_otherwise and np.all(distinct == np.floor(distinct)) else values
+
+    def refuse(self, name: str, text: Any, faulty: Any, problem: str) -> None:
+        """Raise for the first faulty cell, if there is one."""
+        if (row := pc.index(faulty, True).as_py()) >= 0:
+            value = str(text[row].as_py() or "")[:60]
+            raise ValueError(f"data row {self.rows_above + row + 1}, column {name!r}: {value!r} {problem}")
+
+    def _present(self, text: Any, nulls: Sequence[str] = NULLS_AMONG_NUMBERS) -> Any:
+        missing = pc.is_in(text, pa.array([*nulls, *self._options.nulls], pa.string()))
+        return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
+
+    def _numbers(self, name: str, text: Any) -> Any:
+        mark = self._mark or "."
+        if mark == "," or (values := _plain_numbers(text)) is None:
+            if pc.all(matches(text, "true|false")).as_py():  # a data frame's booleans train as numbers
+                return text.cast(pa.bool_()).cast(pa.float64())
+            problem = f"is not a number with the decimal mark {mark!r} (--decimal). {_ADVICE}"
+            self.refuse(name, text, pc.invert(matches(text, _NUMBER[mark])), problem)
+            plain = pc.replace_substring_regex(text, f"[{_GROUPING[mark]}]", "")
+            values = pc.replace_substring(pc.replace_substring(plain, mark, "."), "\u2212", "-").cast("f8")
+        if (pc.max(pc.abs(values)).as_py() or 0) < 2**53 or not pc.all(matches(text, r"-?\d+")).as_py():
+            return values
+        too_long = pc.greater_equal(pc.abs(values), 2.0**63)
+        self.refuse(name, text, too_long, "has too many digits. Name the column in --text or --ignore.")
+        return text.cast(pa.int64())  # float64 may have merged integers, which training must get to see
+
+    def _dates(self, name: str, text: Any) -> Any:
+        given = self._options.date_format
+        orders = self._date_orders.get(name, [[given]] if given else _DATE_ORDERS)
+        readings = [(order, _parse_dates(text, order)) for order in orders]
+        best = min((dates for _, dates in readings), key=lambda dates: dates.null_count)
+        problem = f"is not a date in the column's format (--date-format). {_ADVICE}"
+        self.refuse(name, text, pc.and_(best.is_null(), text.is_valid()), problem)
+        readings = [reading for reading in readings if reading[1].null_count == best.null_count]
+        problem = "could be day first or month first. Give --date-format, such as %d/%m/%Y or %m/%d/%Y."
+        self.refuse(name, text, pc.not_equal(best, readings[-1][1]), problem)
+        self._date_orders[name] = [order for order, _ in readings]
+        return best
 
 
-def _holds_numbers(column: ModelColumn) -> bool:
+def holds_numbers(column: Column) -> bool:
     return column.kind == "number" or set() < set(map(type, column.levels)) <= {int, float}
 
 
-def _labels(cells: Cells, values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A target of numbers. Whole ones may be classes, so they stay text unless they print as written."""
-    distinct = values.unique().to_numpy()
-    written = set(cells.text.unique().to_pylist())
-    if not np.all(np.isfinite(distinct) & (distinct == np.floor(distinct))):
-        return values
-    if np.abs(distinct).max() >= 2**53:
-        return cells.text
-    if written == {str(int(value)) for value in distinct}:
-        return values.cast(pa.int64())
-    spelled_two_ways = len(written) > len(distinct) and not numbers.are_codes(cells)
-    return values if spelled_two_ways or written == set(map(str, distinct.tolist())) else cells.text
+def _plain_numbers(text: Any) -> Any:
+    """The column as float64 if it needs no cleaning. Arrow is slow to fail, so a few cells go first."""
+    with suppress(pa.ArrowInvalid):
+        text[:100].cast(pa.float64())
+        return text.cast(pa.float64())
+    return None
 
 
-def _match_levels(cells: Cells, levels: Sequence[Any]) -> pa.ChunkedArray:
+def _mostly(text: Any, pattern: str) -> bool:
+    """Whether over half of the cells match, or over half of the distinct values."""
+    counts = pc.value_counts(text)
+    hits, rows = np.asarray(matches(counts.field("values"), pattern)), np.asarray(counts.field("counts"))
+    return bool(2 * hits.sum() > len(hits) or 2 * rows[hits].sum() > rows.sum())
+
+
+def _are_codes(text: Any) -> bool:
+    """Whether the column is all digits, some with a leading zero, such as 007."""
+    return bool(pc.all(pc.ascii_is_decimal(text)).as_py() and pc.any(matches(text, r"0\d+")).as_py())
+
+
+def _parse_dates(text: Any, formats: list[str]) -> Any:
+    """UTC times from the first format that fits or from ISO 8601, and null where none does."""
+    distinct = text.unique()
+    iso = r"case when regexp_matches(cell, '^\d{4}[-/]') then try_cast(cell as timestamptz) end"
+    formatted = "try_strptime(cell, $formats)::timestamptz"
+    order = f"{formatted}, {iso}" if len(formats) == 1 else f"{iso}, {formatted}"
+    # %Y would take 24 for the year 24.
+    sql = f"select if(year(t) > 99, t, null) from (select coalesce({order})::timestamp t from cells)"
+    try:
+        return query(sql, pa.table({"cell": distinct}), formats=formats)[0].take(pc.index_in(text, distinct))
+    except duckdb.InvalidInputException as error:
+        raise ValueError(f"--date-format is not valid: {str(error).splitlines()[0]}") from None
+
+
+def _match_levels(text: Any, levels: Sequence[Any]) -> Any:
     """Each cell as the level that it spells. Other cells are null, as the model would treat them."""
-    if levels and all(isinstance(level, bool) for level in levels):
-        text, spellings = pc.utf8_lower(cells.text), dict[str, Any](_BOOLEANS)
-    else:
-        # A model trained on a data frame may have padded levels, and cells are trimmed.
-        text = cells.text
-        spellings = {unicodedata.normalize("NFC", str(level).strip()): level for level in levels}
-        spellings |= {str(level): level for level in levels}
-    found = pc.index_in(text, pa.array(list(spellings), pa.string()))
-    return pc.take(pa.array(list(spellings.values()), None if spellings else pa.string()), found)
+    if all(isinstance(level, bool) for level in levels):
+        text, spellings = pc.utf8_lower(text), {"true": True, "false": False, "1": True, "0": False}
+    else:  # A model trained on a data frame may have padded levels, and cells are trimmed.
+        spellings = {unicodedata.normalize("NFC", level).strip(): level for level in levels}
+        spellings |= {level: level for level in levels}
+    return pa.array(spellings.values()).take(pc.index_in(text, pa.array(spellings.keys())))
