@@ -1,7 +1,7 @@
 """A trained model."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -129,6 +129,15 @@ class Model:
         with Threads(self.n_jobs) as team:
             predictor.add_scores(matrix, scores, team)
         return scores
+
+    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[Floats]:
+        """Probabilities or values, (outputs, rows), of encoded input after each rising number of rounds."""
+        scores, done = self._starting_scores(matrix), 0
+        for stop in stops:
+            with Threads(self.n_jobs) as team:
+                self._compile(done, stop).add_scores(matrix, scores, team)
+                linked, done = self._linked(scores), stop
+            yield linked.copy() if linked is scores else linked
 
     def decisions_from(self, scores: Floats) -> Floats:
         """The linear map from raw scores to `decision_function`, which applies to leaf values too."""

@@ -92,22 +92,35 @@ def _encode_targets(
 def _hold_out(
     is_used: NDArray[np.bool_], labels: np.ndarray | None, eval_set: Any, parameters: Parameters
 ) -> NDArray[np.bool_]:
-    """Draw the validation rows class by class, always leaving a class one row to train on."""
     is_held_out = np.zeros_like(is_used)
     if eval_set is not None or (
         parameters.validation_fraction is None and parameters.n_iter_no_change is None
     ):
         return is_held_out
     fraction = parameters.validation_fraction or _DEFAULT_VALIDATION_FRACTION
-    rows = np.random.default_rng(parameters.random_state).permutation(np.flatnonzero(is_used))
+    is_held_out[draw_rows(is_used, labels, fraction, parameters.random_state)] = True
+    if not is_held_out.any():
+        raise ValueError(f"validation_fraction={fraction} of {is_used.sum()} rows leaves none to validate on")
+    return is_held_out
+
+
+def draw_rows(
+    is_used: NDArray[np.bool_], labels: np.ndarray | None, fraction: float, seed: int | None
+) -> np.ndarray:
+    """Draw that share of the rows class by class, always leaving a class one row to train on."""
+    rows, strata = shuffle_by_class(is_used, labels, seed)
+    is_drawn = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0
+    return rows[is_drawn & (np.diff(strata, prepend=-1) == 0)]
+
+
+def shuffle_by_class(
+    is_used: NDArray[np.bool_], labels: np.ndarray | None, seed: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The used rows, sorted by class and shuffled within it, and their classes."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(is_used))
     strata = np.zeros(len(rows), int) if labels is None else labels[rows]
     by_stratum = np.argsort(strata, kind="stable")
-    rows, strata = rows[by_stratum], strata[by_stratum]
-    is_drawn = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0
-    is_held_out[rows[is_drawn & (np.diff(strata, prepend=-1) == 0)]] = True
-    if not is_held_out.any():
-        raise ValueError(f"validation_fraction={fraction} of {len(rows)} rows leaves none to validate on")
-    return is_held_out
+    return rows[by_stratum], strata[by_stratum]
 
 
 def _weight_of_classes(parameters: Parameters, classes: np.ndarray | None) -> Any:

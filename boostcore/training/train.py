@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from boostcore.model import Model
@@ -11,7 +11,7 @@ from boostcore.parameters import Parameters
 from boostcore.plugin.loss import Loss
 from boostcore.registry import Origin, resolve_loss
 from boostcore.threads import Threads
-from boostcore.training.data import prepare
+from boostcore.training.data import TrainingData, prepare
 from boostcore.training.run import KEPT_PARAMETERS, Callback, Run
 
 
@@ -47,6 +47,18 @@ def train(
     if parameters.random_state is None:
         parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
     data = prepare(X, y, sample_weight, eval_set, parameters, loss.is_regression, init_model)
+    return train_prepared(data, loss, origin, parameters, init_model, callbacks)
+
+
+def train_prepared(
+    data: TrainingData,
+    loss: Loss,
+    origin: Origin,
+    parameters: Parameters,
+    init_model: Model | None = None,
+    callbacks: Sequence[Callback] = (),
+) -> Model:
+    """`train` on data that is already encoded, which many fits can share."""
     with origin.blame("in its defaults"):
         parameters = _fill_in_defaults(parameters, loss, len(data.training.y))
     with Threads(parameters.n_jobs):
