@@ -1,0 +1,67 @@
+"""Models for other runtimes. docs/deploying.md says what each target can express."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from boostcore.checks import check_choice
+from boostcore.export.ensemble import ExportError
+from boostcore.model import Model
+from boostcore.numerics import Floats, as_floats
+
+if TYPE_CHECKING:
+    import onnx
+    import treelite
+
+__all__ = ["ExportError", "encode", "to_onnx", "to_shap", "to_treelite"]
+
+
+def encode(model: Model, X: Any) -> Floats:
+    """X as every export reads it: `model.schema.encode(X)`, made dense and float64."""
+    matrix = model.schema.encode(X)
+    return as_floats(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+
+
+def to_onnx(model: Model, *, only: Literal["scores"] | None = None) -> "onnx.ModelProto":
+    """An ONNX model with the input "X", from `encode`.
+
+    Its outputs are "label", "probabilities" and "scores", or for regression "prediction" and "scores".
+    The scores are `decision_function`. only="scores" leaves out the rest, and works with any link.
+    """
+    _check_request("onnx", model, only, "scores")
+    from boostcore.export.onnx_graph import build
+
+    return build(model, with_link=only is None)
+
+
+def to_treelite(model: Model, *, only: Literal["scores", "predictions"] | None = None) -> "treelite.Model":
+    """A treelite model whose margin is `decision_function` and whose prediction is `predict_proba`.
+
+    With two classes it predicts the second one's probability, and for regression `predict`.
+    only="scores" leaves out the link. only="predictions" lets the margin be a multiple of the scores.
+    """
+    _check_request("treelite", model, only, "scores", "predictions")
+    from boostcore.export.treelite_model import build
+
+    return build(model, only)
+
+
+def to_shap(model: Model) -> dict[str, Any]:
+    """The argument for `shap.TreeExplainer`, whose values then add up to `decision_function`."""
+    _check_request("shap", model, None)
+    from boostcore.export.shap_trees import build
+
+    return build(model)
+
+
+def _check_request(target: str, model: Model, only: str | None, *choices: str) -> None:
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"to_{target} needs a boostcore.Model, such as a fitted estimator's model_, "
+            f"not {type(model).__name__}"
+        )
+    if only is not None:
+        check_choice("only", only, choices)
+    if find_spec(target) is None:
+        raise ImportError(f"to_{target} needs {target}: pip install 'boostcore[{target}]'", name=target)

@@ -1,0 +1,322 @@
+"""Each export, run by its own runtime, against the model that it came from."""
+
+import dataclasses
+import json
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+import scipy.sparse
+import shap
+import treelite
+from numpy.testing import assert_allclose, assert_array_equal
+
+import boostcore
+from boostcore.export import ExportError, encode, to_onnx, to_shap, to_treelite
+from boostcore.plugin import Link, RegressionLoss, Step, softmax
+
+LARGEST = np.finfo(float).max
+RobustLogit = type(boostcore.get_loss("robust-logit"))
+
+
+class Squares(RegressionLoss):
+    def loss(self, y, scores):
+        return (scores[0] - y) ** 2 / 2
+
+    def derivatives(self, y, scores):
+        return scores - y, np.ones_like(scores)
+
+
+class VectorLeaves(RobustLogit):
+    """Leaves that change every class, and do not sum to zero."""
+
+    halves_steps = False
+
+    def round(self, fit):
+        trees = fit.grow_on_classes(fit.statistics.loss)
+        return Step(trees, np.log1p(trees.class_weights(fit.n_outputs)))
+
+
+class Centred(RobustLogit):
+    centres_scores = True
+
+
+class OwnLink(RobustLogit):
+    def probabilities(self, scores):
+        return softmax(np.tanh(scores))
+
+
+def make_data(n_classes):
+    """Classes (or with 0, values) that depend on every column, and on whether one is missing."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    signal = X.sum(axis=1) + rng.normal(size=300)
+    X[rng.random(X.shape) < 0.15] = np.nan
+    signal += 4 * np.isnan(X[:, 2])
+    X[:5, 0], X[5:10, 0] = np.inf, -np.inf
+    return X, signal.argsort().argsort() * n_classes // 300 if n_classes else signal
+
+
+def fit(loss="abc-logit", n_classes=4, **params):
+    X, y = make_data(n_classes)
+    return boostcore.train(X, y, loss, **{"n_estimators": 4, "max_leaf_nodes": 6} | params), X
+
+
+def with_edges(model, X):
+    """X, and rows of it with a value moved onto a threshold, next to one or to an extreme."""
+    rng, rows = np.random.default_rng(1), [X]
+    for feature in range(X.shape[1]):
+        cuts = np.unique(model.forest.splits["threshold"][model.forest.splits["feature"] == feature])
+        with np.errstate(over="ignore"):
+            near = [*cuts, *np.nextafter(cuts, np.inf), *np.nextafter(cuts, -np.inf)]
+        values = np.repeat([*near, np.inf, -np.inf, np.nan, LARGEST, -LARGEST, 0.0, -0.0], 4)
+        rows.append(X[rng.integers(len(X), size=len(values))])
+        rows[-1][:, feature] = values
+    return np.concatenate(rows)
+
+
+def run_onnx(exported, matrix):
+    onnx.checker.check_model(exported, full_check=True)
+    session = onnxruntime.InferenceSession(exported.SerializeToString())
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(None, {"X": matrix}), strict=True))
+
+
+def run_treelite(exported, matrix, **options):
+    loaded = treelite.Model.deserialize_bytes(exported.serialize_bytes())
+    result = treelite.gtil.predict(loaded, matrix, nthread=1, **options)[:, 0]
+    return result[:, 0] if result.shape[1] == 1 else result
+
+
+def assert_scores(found, model, X):
+    assert_allclose(found, model.decision_function(X), rtol=1e-13, atol=1e-9, equal_nan=False, strict=True)
+
+
+def check_onnx(model, X):
+    if model.link is None:
+        with pytest.raises(ExportError, match='only="scores"'):
+            to_onnx(model)
+        assert_scores(run_onnx(to_onnx(model, only="scores"), encode(model, X))["scores"], model, X)
+        return
+    outputs = run_onnx(to_onnx(model), encode(model, X))
+    assert_scores(outputs["scores"], model, X)
+    if model.classes_ is None:
+        assert_allclose(outputs["prediction"], model.predict(X), rtol=0, atol=1e-9, strict=True)
+        return
+    probabilities = model.predict_proba(X)
+    assert_allclose(outputs["probabilities"], probabilities, rtol=0, atol=1e-9, equal_nan=False, strict=True)
+    gaps = np.diff(np.sort(probabilities)[:, -2:]).ravel()
+    assert_array_equal(outputs["label"][gaps > 1e-12], model.predict(X)[gaps > 1e-12])
+
+
+def check_treelite(model, X):
+    """Return the value of `only` that gave predictions, or "scores" if treelite refused the link."""
+    matrix = encode(model, X)
+    assert_scores(run_treelite(to_treelite(model, only="scores"), matrix), model, X)
+    for only in (None, "predictions"):
+        try:
+            exported = to_treelite(model, only=only)
+        except ExportError:
+            continue
+        expected = model.predict(X) if model.classes_ is None else model.predict_proba(X)
+        expected = expected[:, 1] if len(model.start) == 2 else expected
+        assert_allclose(run_treelite(exported, matrix), expected, rtol=0, atol=1e-6, equal_nan=False)
+        if only is None:
+            assert_scores(run_treelite(exported, matrix, pred_margin=True), model, X)
+        return only
+    return "scores"
+
+
+def check_shap(model, X):
+    explanation = shap.TreeExplainer(to_shap(model))(encode(model, X))
+    assert_scores(explanation.base_values + explanation.values.sum(axis=1), model, X)
+
+
+def check_all(model, X):
+    check_onnx(model, X)
+    check_shap(model, X)
+    only = check_treelite(model, X)
+    assert only is None or model.link not in (Link("softmax"), Link("identity"))
+
+
+def loss_cases():
+    for loss in [*boostcore.available_losses(), Squares(), VectorLeaves(), Centred(), OwnLink()]:
+        is_name = isinstance(loss, str)
+        for n_classes in [0] if (boostcore.get_loss(loss) if is_name else loss).is_regression else [2, 4]:
+            yield pytest.param(loss, n_classes, id=f"{loss if is_name else type(loss).__name__}-{n_classes}")
+
+
+@pytest.mark.parametrize(("loss", "n_classes"), list(loss_cases()))
+def test_every_loss(loss, n_classes):
+    model, X = fit(loss, n_classes)
+    assert len(model.forest.splits)
+    check_all(model, with_edges(model, X))
+
+
+@pytest.mark.parametrize(("loss", "n_classes"), [("abc-logit", 2), ("abc-logit", 4), (Squares(), 0)])
+def test_no_rounds(loss, n_classes):
+    model, X = fit(loss, n_classes, sample_weight=np.arange(1, 301))
+    check_all(dataclasses.replace(model, forest=model.forest.rounds(0, 0)), X)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize(("width", "base"), [(1, -1), (1, 1), (2, -1)])
+def test_single_leaf_trees(n_classes, width, base):
+    model, X = fit(n_classes=n_classes)
+    empty = model.forest.empty()
+    leaf = dataclasses.replace(
+        empty,
+        round_sizes=np.ones(1, np.int32),
+        shapes=np.array([(1, width, 0, base)], empty.shapes.dtype),
+        values=np.array([0.3, 0.8][:width]),
+        leaf_weights=np.ones(1),
+    )
+    for forests in ([leaf], [leaf, model.forest, leaf]):
+        check_all(dataclasses.replace(model, forest=empty.join(forests)), X)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (1.0, np.nextafter(1.0, 2)),
+        (0.0, 5e-324),
+        (np.nextafter(LARGEST, 0), LARGEST),
+        (LARGEST, np.inf),
+        (-np.inf, -LARGEST),
+        (1.0, np.nan),
+        (np.inf, np.nan),
+    ],
+    ids=str,
+)
+def test_hard_pairs_stay_apart(pair):
+    X, y = np.repeat(pair, 20)[:, None], np.repeat([0, 1], 20)
+    model = boostcore.train(X, y, n_estimators=3)
+    assert_array_equal(model.predict(X), y)
+    check_all(model, with_edges(model, X))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("kind", ["softmax", "one-vs-rest", "coherence"])
+@pytest.mark.parametrize("scale", [1, 0.3, 1e4])
+@pytest.mark.parametrize("shift", [0, -2000, 2000])
+def test_standard_links_at_any_size(n_classes, kind, scale, shift):
+    model, X = fit("robust-logit", n_classes)
+    model = dataclasses.replace(model, link=Link(kind, scale), start=model.start + shift)
+    check_onnx(model, X)
+    if kind == "softmax":
+        expected = None if n_classes == 2 or scale == 1 else "predictions"
+    else:
+        expected = None if (kind, n_classes, shift) == ("one-vs-rest", 2, 0) else "scores"
+    assert check_treelite(model, X) == expected
+
+
+def test_scaled_regression_link():
+    model, X = fit(Squares(), 0)
+    model = dataclasses.replace(model, link=Link("identity", 3))
+    check_onnx(model, X)
+    assert check_treelite(model, X) == "predictions"
+
+
+@pytest.mark.parametrize(
+    ("link", "advice"),
+    [(None, "scores"), (Link("one-vs-rest"), "scores"), (Link("softmax", 2), "predictions")],
+)
+def test_treelite_refusals_name_what_works(link, advice):
+    with pytest.raises(ExportError, match=f'only="{advice}"'):
+        to_treelite(dataclasses.replace(fit()[0], link=link))
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng = np.random.default_rng(0)
+    codes, size = rng.integers(0, [90, 5], (3000, 2)), rng.normal(size=3000)
+    X = pd.DataFrame({"town": [f"t{code}" for code in codes[:, 0]], "größe": size, "kind": codes[:, 1]})
+    X.loc[::9, "town"] = None
+    y = np.array(["ä", "b", "c"])[(codes.sum(axis=1) + (size > 1)) % 3]
+    return boostcore.train(X, y, n_estimators=5, categorical_features=["kind"]), X, y
+
+
+def test_categories_with_missing_and_unseen_levels(frame):
+    model, X, _ = frame
+    assert model.forest.levels.max() > 64
+    X = X[["kind", "größe", "town"]].copy()
+    X.loc[::7, "town"], X.loc[::5, "kind"] = "unseen", 99
+    check_onnx(model, X)
+    assert check_treelite(model, X) is None
+
+
+def test_shap_refuses_categories_with_advice_that_works(frame):
+    model, X, y = frame
+    with pytest.raises(ExportError, match=r"categorical splits.*'(town|kind)'.*encode\(model, X\)"):
+        to_shap(model)
+    check_shap(boostcore.train(encode(model, X), y, n_estimators=2), encode(model, X)[:50])
+
+
+def test_metadata_is_enough_to_encode_a_frame(frame):
+    model, X, _ = frame
+    metadata = {entry.key: json.loads(entry.value) for entry in to_onnx(model).metadata_props}
+    assert metadata == to_treelite(model).attributes
+    assert metadata["classes"] == model.classes_.tolist()
+    table = X[metadata["columns"]["names"]].copy()
+    for column in metadata["columns"]["non_numbers"]:
+        name = table.columns[column["index"]]
+        table[name] = table[name].map({level: code for code, level in enumerate(column["levels"])})
+    assert_array_equal(table.to_numpy(float), encode(model, X))
+
+
+@pytest.mark.parametrize("labels", [[False, True], [-1, 7], [1.0, 2.0], ["no", "sí"], np.uint8([3, 200])])
+def test_onnx_labels_keep_their_type(labels):
+    X, y = make_data(2)
+    model = boostcore.train(X, np.array(labels)[y], n_estimators=3)
+    found = run_onnx(to_onnx(model), X)["label"]
+    assert_array_equal(found, model.predict(X))
+    assert found.dtype == (object if isinstance(labels[0], str) else model.classes_.dtype)
+
+
+@pytest.mark.parametrize("convert", [scipy.sparse.csr_matrix, np.float32, np.asfortranarray])
+def test_encode_gives_what_the_runtimes_read(convert):
+    model, X = fit()
+    check_all(model, convert(np.where(np.abs(X) < 0.5, 0, X)))
+
+
+@pytest.mark.parametrize(
+    ("loss", "n_classes", "onnx_copies", "treelite_copies"),
+    [("mart", 20, 1, 1), ("mart", 2, 1, 1), ("abc-logit", 20, 2, 2), (Centred(), 20, 1, 1)],
+)
+def test_trees_are_not_repeated_for_every_class(loss, n_classes, onnx_copies, treelite_copies):
+    model, _ = fit(loss, n_classes)
+    roots = onnx.helper.get_node_attr_value(to_onnx(model).graph.node[0], "tree_roots")
+    assert len(roots) == onnx_copies * model.n_trees
+    assert to_treelite(model).num_tree == treelite_copies * model.n_trees
+
+
+def test_shap_baseline_is_the_mean_training_score_even_after_a_background_set():
+    model, X = fit()
+    exported = to_shap(model)
+    explanation = shap.TreeExplainer(exported, X[:40])(X)
+    totals = explanation.base_values + explanation.values.sum(axis=1)
+    assert_allclose(totals, model.decision_function(X), atol=1e-5)
+    assert_allclose(shap.TreeExplainer(exported).expected_value, model.decision_function(X).mean(axis=0))
+
+
+def test_shap_will_not_explain_probabilities():
+    model, X = fit()
+    with pytest.raises(Exception, match="known objective"):
+        shap.TreeExplainer(to_shap(model), X[:10], model_output="probability")
+
+
+@pytest.mark.parametrize("target", ["onnx", "treelite", "shap"])
+def test_missing_dependency_says_what_to_install(target, monkeypatch):
+    monkeypatch.setitem(sys.modules, target, None)
+    with pytest.raises(ImportError, match=rf"pip install 'boostcore\[{target}\]'"):
+        getattr(boostcore.export, f"to_{target}")(fit()[0])
+
+
+def test_wrong_arguments():
+    with pytest.raises(TypeError, match=r"needs a boostcore\.Model"):
+        to_shap("model.bcm")
+    with pytest.raises(ValueError, match="only must be one of 'scores'"):
+        to_onnx(fit()[0], only="raw")
