@@ -117,6 +117,9 @@ class Parameters:
                 raise TypeError(f"there is no parameter {name!r}. {suggest(name, PARAMETER_NAMES)}")
         return cls(**keywords)
 
+    def rows_per_leaf(self, default: int, n_rows: int) -> int:
+        return self.min_samples_leaf or min(default, max(1, n_rows // 20))
+
     def feature_share(self, n_features: int) -> float:
         count = self.max_features
         if isinstance(count, float) or count is None:

@@ -62,7 +62,7 @@ def prepare(
         schema, matrix = init_model.schema, init_model.schema.encode(X)
     validation = Rows.select(matrix, targets, weights, is_held_out) if is_held_out.any() else None
     if eval_set is not None:
-        validation = _encode_eval_set(eval_set, schema, classes, _weight_of_classes(parameters, classes))
+        validation = encode_eval_set(eval_set, schema, classes, _weight_of_classes(parameters, classes))
     return TrainingData(schema, classes, Rows.select(matrix, targets, weights, is_training), validation)
 
 
@@ -130,7 +130,9 @@ def _weight_of_classes(parameters: Parameters, classes: np.ndarray | None) -> An
     return parameters.class_weight
 
 
-def _encode_eval_set(eval_set: Any, schema: Schema, classes: np.ndarray | None, class_weight: Any) -> Rows:
+def encode_eval_set(
+    eval_set: Any, schema: Schema, classes: np.ndarray | None, class_weight: Any, what: str = "eval_set"
+) -> Rows:
     if isinstance(eval_set, list) and len(eval_set) == 1:  # as LightGBM and XGBoost take it
         eval_set = eval_set[0]
     if not isinstance(eval_set, (tuple, list)) or len(eval_set) not in (2, 3):
@@ -145,7 +147,7 @@ def _encode_eval_set(eval_set: Any, schema: Schema, classes: np.ndarray | None, 
             targets = inputs.match_labels(eval_set[1], classes, n_rows)
             weights = inputs.class_weights(class_weight, classes, targets, weights)
     except ValueError as error:
-        raise ValueError(f"in eval_set: {error}") from error
+        raise ValueError(f"in {what}: {error}") from error
     return Rows.select(matrix, targets, weights, np.ones(n_rows, bool) if weights is None else weights > 0)
 
 

@@ -79,7 +79,8 @@ def _inherit(init_model: Model, keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_same_loss(init_model: Model, loss: Loss, origin: Origin) -> None:
-    if origin != init_model.origin:
+    # One class may be registered under several names, and an object does not say which was meant.
+    if origin != init_model.origin and type(loss) is not type(init_model.loss_object):
         raise ValueError(f"init_model was trained with {init_model.origin}, not {origin}")
     if loss.link(len(init_model.start)) != init_model.link:
         raise ValueError("loss_params would change the link that init_model was trained with")
@@ -97,7 +98,7 @@ def _fill_in_defaults(parameters: Parameters, loss: Loss, n_rows: int) -> Parame
         parameters,
         learning_rate=parameters.learning_rate or loss.learning_rate,
         max_leaf_nodes=parameters.max_leaf_nodes or loss.max_leaf_nodes,
-        min_samples_leaf=parameters.min_samples_leaf or min(loss.min_samples_leaf, max(1, n_rows // 20)),
+        min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, n_rows),
     )
 
 
