@@ -26,7 +26,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote, or raise ModelFileError. It runs no code and imports no plugin."""
+    """Read a saved model, or raise ModelFileError. It runs no code and imports no plugin."""
     with open(os.fspath(path), "rb", buffering=0) as file:
         try:
             return contents.rebuild(*container.unpack(file))

@@ -1,6 +1,7 @@
 """A model as a header and arrays, and back again with every field checked."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -84,7 +85,7 @@ def rebuild(header: Any, arrays: ArrayReader) -> Model:
     )
 
 
-def _check_fields(what: str, found: Any, types: dict[str, tuple[type, ...]]) -> dict[str, Any]:
+def _check_fields(what: str, found: Any, types: Mapping[str, tuple[type, ...]]) -> dict[str, Any]:
     if type(found) is not dict or found.keys() != types.keys():
         raise ValueError(f"{what} must have just the fields {', '.join(types)}")
     for name, allowed in types.items():

@@ -1,0 +1,193 @@
+"""scikit-learn estimators, thin over `boostcore.train`."""
+
+import copy
+import dataclasses
+import inspect
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from boostcore.inputs.rows import as_narwhals
+from boostcore.model import Model
+from boostcore.numerics import Floats
+from boostcore.parameters import Parameters
+from boostcore.registry import resolve_loss
+from boostcore.training.run import Callback
+from boostcore.training.train import train
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+    from sklearn.exceptions import DataConversionWarning
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        'boostcore.sklearn needs scikit-learn 1.6 or later: pip install "boostcore[sklearn]"'
+    ) from error
+
+__all__ = ["BoostClassifier", "BoostRegressor"]
+
+
+class _Booster(BaseEstimator):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        """Takes the parameters that `_add_parameters` lists in each subclass's signature."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Any = None,
+        init_model: "Model | _Booster | None" = None,
+        callbacks: Iterable[Callback] | None = None,
+    ) -> Self:
+        """Train as `boostcore.train` does. `init_model` may also be a fitted estimator."""
+        if isinstance(init_model, _Booster):
+            init_model = init_model._fitted_model()
+        self._check_training_input(X, y, init_model)
+        self.model_ = train(
+            X,
+            y,
+            sample_weight=sample_weight,
+            eval_set=eval_set,
+            init_model=init_model,
+            callbacks=callbacks,
+            **self._training_parameters(),
+        )
+        validate_data(self, X, skip_check_array=True)
+        self.n_features_in_ = self.model_.n_features_in_
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable labels, or for regression the values."""
+        return self._fitted_model().predict(self._by_position(X))
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """`predict` after each round."""
+        return self._fitted_model().staged_predict(self._by_position(X))
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Each row's leaf in each tree, of shape (rows, trees)."""
+        return self._fitted_model().apply(self._by_position(X))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the gain of all splits."""
+        return self._fitted_model().feature_importances_
+
+    @property
+    def n_iter_(self) -> int:
+        """The rounds that the model kept."""
+        return self._fitted_model().n_rounds
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _training_parameters(self) -> dict[str, Any]:
+        # Not get_params, which in a user's subclass may hold others.
+        names = (field.name for field in dataclasses.fields(Parameters))
+        keywords = {name: getattr(self, name) for name in names if hasattr(self, name)}
+        if isinstance(self.random_state, np.random.RandomState):
+            keywords["random_state"] = int(self.random_state.randint(2**31 - 1))
+        parameters = Parameters(**keywords)
+        loss, origin = resolve_loss(parameters.loss, parameters.loss_params)
+        if loss.is_regression != is_regressor(self):
+            kind, other = (
+                ("regression", "Regressor") if loss.is_regression else ("classification", "Classifier")
+            )
+            raise ValueError(f"{origin} is for {kind}: use Boost{other}, not {type(self).__name__}")
+        return keywords
+
+    def _check_training_input(self, X: Any, y: Any, init_model: Model | None) -> None:
+        probe = copy.copy(self)  # so that a failed fit leaves the estimator as it was
+        validate_data(probe, X, y, skip_check_array=True)
+        names = getattr(probe, "feature_names_in_", None)
+        known = init_model.schema.names if isinstance(init_model, Model) else None
+        if names is not None and known not in (None, tuple(names)):
+            raise ValueError("X must have the columns that init_model was trained on, in the same order")
+        if getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected"
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+
+    def _fitted_model(self) -> Model:
+        check_is_fitted(self, "model_")
+        self.model_.n_jobs = self.n_jobs  # set_params may have changed it
+        return self.model_
+
+    def _by_position(self, X: Any) -> Any:
+        """Apply scikit-learn's rule: names that are text must match in order, and any others are ignored."""
+        # The model explains an X that is not a table better than the count of features would.
+        is_table = len(getattr(X, "shape", ())) == 2
+        validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=is_table)
+        names, frame = self.model_.schema.names, as_narwhals(X)
+        if names is None or frame is None or not is_table or tuple(frame.columns) == names:
+            return X
+        return frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
+
+
+def _add_parameters(estimator: Any, default_loss: str, leave_out: tuple[str, ...] = ()) -> None:
+    """Give a class the constructor and help of `Parameters`. scikit-learn reads the signature."""
+    fields = [field for field in dataclasses.fields(Parameters) if field.name not in leave_out]
+    Parameter = inspect.Parameter
+    signature = inspect.Signature(
+        [
+            Parameter("self", Parameter.POSITIONAL_OR_KEYWORD),
+            Parameter("loss", Parameter.POSITIONAL_OR_KEYWORD, default=default_loss),
+            *(
+                Parameter(f.name, Parameter.KEYWORD_ONLY, default=f.default)
+                for f in fields
+                if f.name != "loss"
+            ),
+        ]
+    )
+
+    def __init__(self: Any, *arguments: Any, **keywords: Any) -> None:
+        bound = signature.bind(self, *arguments, **keywords)
+        bound.apply_defaults()
+        for field in fields:
+            setattr(self, field.name, bound.arguments[field.name])
+
+    __init__.__signature__ = signature  # type: ignore[attr-defined]
+    estimator.__init__ = __init__
+    entries = (
+        f"{f.name} : default={signature.parameters[f.name].default!r}\n    {f.metadata['help']}"
+        for f in fields
+    )
+    estimator.__doc__ = "\n".join([inspect.getdoc(estimator) or "", "", "Parameters", "----------", *entries])
+
+
+class BoostClassifier(ClassifierMixin, _Booster):
+    """Boosted trees for classification. After `fit`, `model_` is the `boostcore.Model`."""
+
+    @property
+    def classes_(self) -> np.ndarray | None:
+        """The labels, in the order of the columns of `predict_proba`."""
+        return self._fitted_model().classes_
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities of shape (rows, classes)."""
+        return self._fitted_model().predict_proba(self._by_position(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores of shape (rows, classes); for two classes, (rows,)."""
+        return self._fitted_model().decision_function(self._by_position(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """`predict_proba` after each round."""
+        return self._fitted_model().staged_predict_proba(self._by_position(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """`decision_function` after each round."""
+        return self._fitted_model().staged_decision_function(self._by_position(X))
+
+
+class BoostRegressor(RegressorMixin, _Booster):
+    """Boosted trees for regression. After `fit`, `model_` is the `boostcore.Model`."""
+
+
+_add_parameters(BoostClassifier, Parameters.loss)
+_add_parameters(BoostRegressor, "squared-error", leave_out=("class_weight",))

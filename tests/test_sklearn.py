@@ -1,0 +1,129 @@
+import dataclasses
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+
+import boostcore
+from boostcore.parameters import Parameters
+from boostcore.sklearn import BoostClassifier, BoostRegressor
+
+
+@parametrize_with_checks([BoostClassifier(), BoostRegressor()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", [BoostClassifier, BoostRegressor])
+def test_feature_names_follow_scikit_learn(kind):
+    check_dataframe_column_names_consistency(kind.__name__, kind(n_estimators=3))
+
+
+def test_parameters_are_those_of_train():
+    defaults = dataclasses.asdict(Parameters())
+    assert BoostClassifier().get_params() == defaults
+    del defaults["class_weight"]
+    assert BoostRegressor().get_params() == defaults | {"loss": "squared-error"}
+    assert all(field.metadata["help"] in BoostClassifier.__doc__ for field in dataclasses.fields(Parameters))
+    assert repr(clone(BoostClassifier("mart", max_depth=2))) == "BoostClassifier(loss='mart', max_depth=2)"
+    with pytest.raises(TypeError, match="num_leaves"):
+        BoostClassifier(num_leaves=3)
+
+
+def test_same_model_as_train(any_loss, three_classes, saved_bytes):
+    X, y = three_classes
+    X = pd.DataFrame({"a": np.where(X[:, 0] > 1, np.nan, X[:, 0]), "b": np.where(X[:, 1] > 0, "up", None)})
+    X["c"] = pd.Categorical((y + np.arange(len(y)) % 2) % 3)
+    extras = {"sample_weight": 1 + y, "eval_set": (X[:50], y[:50])}
+    kind, wrong_kind = (BoostRegressor, BoostClassifier)[
+        :: 1 if boostcore.get_loss(any_loss).is_regression else -1
+    ]
+    estimator = kind(any_loss, n_estimators=3).fit(X, y, **extras)
+    model = boostcore.train(X, y, any_loss, n_estimators=3, **extras)
+    assert saved_bytes(estimator.model_) == saved_bytes(model)
+    assert np.array_equal(estimator.apply(X), model.apply(X))
+    assert np.array_equal(estimator.feature_importances_, model.feature_importances_)
+    with pytest.raises(ValueError, match=f"{any_loss}.*use {kind.__name__}"):
+        wrong_kind(any_loss).fit(X, y)
+
+
+@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array, pd.DataFrame, pl.DataFrame])
+def test_input_reaches_the_model_unconverted(container, three_classes, monkeypatch):
+    X, y = container(three_classes[0]), three_classes[1]
+    estimator = BoostClassifier(n_estimators=1).fit(X, y)
+    monkeypatch.setattr(boostcore.Model, "predict", lambda self, X: X)
+    if container is pd.DataFrame:  # its columns are numbers, which are renamed without a copy
+        assert np.shares_memory(estimator.predict(X).to_numpy(), X.to_numpy())
+    else:
+        assert estimator.predict(X) is X
+
+
+@pytest.mark.filterwarnings("ignore:X .* feature names")
+@pytest.mark.parametrize("fitted", [list("abcde"), [4, 3, 2, 1, 0]])
+def test_columns_without_text_names_go_by_position(fitted, three_classes):
+    X, y = three_classes
+    estimator = BoostClassifier(n_estimators=3).fit(pd.DataFrame(X, columns=fitted), y)
+    for frame in (pd.DataFrame(X), pl.DataFrame(X, schema=list("abcde"))):
+        assert np.array_equal(estimator.predict_proba(frame), estimator.predict_proba(X))
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
+def test_staged_methods(method, three_classes):
+    X, y = three_classes
+    estimator = BoostClassifier(n_estimators=3).fit(X, y)
+    stages = list(getattr(estimator, f"staged_{method}")(X))
+    assert len(stages) == estimator.n_iter_ == 3
+    assert np.array_equal(stages[-1], getattr(estimator, method)(X))
+
+
+def test_init_model_and_callbacks(three_classes, saved_bytes):
+    X, y = pd.DataFrame(three_classes[0], columns=list("abcde")), three_classes[1]
+    first = BoostClassifier().fit(X, y, callbacks=[lambda progress: progress.n_rounds == 2])
+    whole = BoostClassifier(n_estimators=5).fit(X, y)
+    for start in (first, first.model_):
+        continued = BoostClassifier(n_estimators=3).fit(X, y, init_model=start)
+        assert saved_bytes(continued.model_) == saved_bytes(whole.model_)
+    with pytest.raises(ValueError, match="same order"):
+        BoostClassifier().fit(X[list("edcba")], y, init_model=first)
+
+
+def test_failed_fit_keeps_the_earlier_one(three_classes):
+    X, y = three_classes
+    estimator = BoostClassifier(n_estimators=2).fit(X, y)
+    expected = estimator.predict(X)
+    with pytest.raises(ValueError, match="one class"):
+        estimator.fit(X[:, :2], y * 0)
+    assert np.array_equal(estimator.predict(X), expected)
+
+
+def test_random_state_may_be_a_generator(three_classes):
+    X, y = three_classes
+    estimator = BoostRegressor(n_estimators=2, subsample=0.5, random_state=np.random.RandomState(0))
+    twin, first, second = (each.fit(X, y).predict(X) for each in (clone(estimator), estimator, estimator))
+    assert np.array_equal(twin, first)
+    assert not np.array_equal(first, second)
+
+
+def test_pipeline_search_and_calibration(three_classes):
+    X, y = three_classes
+    pipeline = make_pipeline(StandardScaler(), BoostClassifier(n_estimators=20))
+    grid = {"boostclassifier__learning_rate": [1e-6, 0.2]}
+    search = GridSearchCV(pipeline, grid, n_jobs=2, cv=2, error_score="raise").fit(X, y)
+    assert search.best_params_ == {"boostclassifier__learning_rate": 0.2}
+    assert CalibratedClassifierCV(pipeline, cv=2).fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.7
+
+
+def test_import_without_scikit_learn_says_what_to_install():
+    code = "import sys; sys.modules['sklearn'] = None; import boostcore.sklearn"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert 'pip install "boostcore[sklearn]"' in result.stderr
