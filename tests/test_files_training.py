@@ -43,6 +43,7 @@ SAME_TABLE = {
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
     "padded": CLEAN.replace(",", " , "),
     "padded quotes": CLEAN.replace(",St Ives", ', "St Ives"'),
+    "aligned quotes": CLEAN.replace(",St Ives", ',   "St Ives"'),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n") + ",,,\n",
     "title": "Sales, by town\n\n" + CLEAN,
     "padded title": "Sales,,,\n" + CLEAN,
@@ -139,6 +140,8 @@ def test_an_unclear_header_names_both_options(read):
     ("content", "target", "message"),
     [
         ("", "label", "empty"),
+        ("Smith,Paris\nDoe,Rome\n", -1, "--no-header"),
+        ("0,1,2\n0.5,1.5,1\n0.1,0.2,0\n", -1, "--no-header"),
         ("x,label\n", "label", "no rows"),
         (CLEAN, "lable", "Did you mean 'label'"),
         (CLEAN, 5, "1 to 4"),
@@ -209,6 +212,16 @@ def test_labels_print_as_written(read, labels):
     assert [str(label) for label in y] == labels.split()
 
 
+def test_labels_that_look_alike_stay_apart_and_say_so(read):
+    with pytest.warns(UserWarning, match=r"'yes' and 'Yes\.' look alike"):
+        assert read("x,label\n1,yes\n2,Yes.\n")[1] == ["yes", "Yes."]
+
+
+def test_decimal_commas_without_a_header(read):
+    assert read("1,5;Doe, J;x\n2,5;Roe, K;y\n", -1)[0]["column1"] == [1.5, 2.5]
+    assert read("1,5;2,5;x\n3,5;4,5;y\n", -1) == ({"column1": [1.5, 3.5], "column2": [2.5, 4.5]}, ["x", "y"])
+
+
 def test_a_target_of_numbers(read):
     assert read("x;label\n1;1,50\n2;3\n")[1] == [1.5, 3]
     assert read("x,label\n1,10\n2,9\n")[1] == [10, 9]
@@ -222,7 +235,7 @@ def test_parquet_keeps_its_types(tmp_path):
     X, y = read_training(path, "label", ReadOptions(text=["zip"], ignore=["code"]))
     assert X.to_pydict() == {**EXPECTED, "zip": ["1", "2", "3"]}
     assert y.dtype == bool
-    with pytest.raises(ValueError, match="row 2.*missing target"):
+    with pytest.raises(ValueError, match=r"row 2.*missing target"):
         read_training(path, "town")
 
 

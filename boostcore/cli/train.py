@@ -71,6 +71,7 @@ def _read(args: argparse.Namespace, keywords: dict[str, Any], init_model: Model 
             path, args.target, settings, weight=args.weight, columns=columns, classes=classes
         )
 
+    classes: list[Any] | None  # none for regression, and None if the file decides them
     if init_model is None:
         loss, _ = resolve_loss(keywords.get("loss", Parameters.loss), keywords.get("loss_params"))
         columns, classes = None, [] if loss.is_regression else None
@@ -93,7 +94,7 @@ def _save_beside(model: Model, output: Path) -> None:
     path = next(name for name in names if not name.exists())
     model.save(path)
     print(
-        f"\nSaved the {model.n_rounds} finished rounds to {path}. Predict with it, or give it to --init-model.",
+        f"\nSaved the {model.n_rounds} finished rounds to {path}. --init-model continues from them.",
         file=sys.stderr,
     )
 

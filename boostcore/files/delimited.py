@@ -63,6 +63,8 @@ def _duckdb(function: str, text: str, **settings: Any) -> pa.Table:
 
 def _split(text: str, separator: str, width: int, **settings: Any) -> pa.Table:
     columns = {f"c{index}": "varchar" for index in range(width)}
+    if '"' in text:  # DuckDB allows one space before an opening quote, and aligned columns have more.
+        text = re.sub(f'({re.escape(separator)}|\n) {{2,}}"', r'\1"', text)
     settings |= {"auto_detect": False, "header": False, "new_line": r"\n"}
     return _duckdb("read_csv", text, delim=separator, columns=columns, **settings)
 
@@ -73,24 +75,27 @@ def _separator(sample: list[str]) -> str:
     for mark in "\t;|":
         if all(mark in line and not re.search(r"(?<!\d),|,(?!\d)", line) for line in lower_half):
             return mark
+        if all(line.count(mark) >= max(line.count(","), 1) for line in sample):
+            return mark
     text = "\n".join(sample)
     guess = _duckdb("sniff_csv", text, ignore_errors=True, **_LENIENT)["Delimiter"][0].as_py()
     return guess if guess in text else ","  # a faulty file gets one that it lacks, and the fault would hide
 
 
 def _below_titles(rows: list[list[str]], names: set[str], header_given: bool) -> int:
-    """The first row that fills the table's width. DuckDB's own skipping also drops rows above a ragged one."""
+    """The first row that fills the table's width. DuckDB's own skipping drops rows above a ragged one."""
     width = mode(map(len, reversed(rows)))
     for index, row in enumerate(rows):
-        is_filled = 2 * sum(map(bool, row)) > width or names & set(map(loose, row))
+        if len(row) >= min(width, 2) and names & set(map(loose, row)):
+            return index
         # With --header nothing checks the next row, so a header that lacks a name must not be skipped.
-        if is_filled and (len(row) >= width or header_given):
+        if 2 * sum(map(bool, row)) > width and (len(row) >= width or header_given):
             return index
     return 0
 
 
 def _sniff_header(rows: list[list[str]], levels: Collection[str], nulls: list[str]) -> bool:
-    """DuckDB's answer, unless the cells contradict it. It calls the first row of any table of text a header."""
+    """DuckDB's answer, unless the cells contradict it. It finds a header on any table of text."""
     first, *rest = (row for row in rows if len(row) == len(rows[0]))
     # The sniffer goes by the types of the cells, which padding and decimal commas would hide from it.
     plain = (";".join(re.sub('[;"\n]', "_", cell) for cell in row) for row in (first, *rest[:50]))
@@ -100,16 +105,17 @@ def _sniff_header(rows: list[list[str]], levels: Collection[str], nulls: list[st
     words = [i for i, cell in enumerate(first) if not is_value[i] and cell not in nulls]
     below = {i: [row[i] for row in rest] for i in words}
     recurs = any(first[i] in below[i] or first[i] in levels for i in words)
-    if not (recurs or any(is_value)):
-        return bool(guess["HasHeader"])
     stands_out = not recurs and any(len(cells) >= 4 * len(set(cells)) > 0 for cells in below.values())
     has_types = any(guess["Columns"][i]["type"] != "VARCHAR" for i in words)
-    if stands_out or (guess["HasHeader"] and has_types):
+    counts_columns = not recurs and len(first) > 2 and first[:-1] == list(map(str, range(len(first) - 1)))
+    like_header = stands_out or counts_columns or (guess["HasHeader"] and has_types)
+    like_data = recurs or any(is_value) or not words
+    if like_header == like_data:
         raise ValueError(
             f"the row that starts {', '.join(first[:4])[:80]!r} could be column names or data. Give --header "
-            "or --no-header, with --skip if the table starts lower down."
+            "or --no-header, with --skip if the table starts lower down. Or is --separator needed?"
         )
-    return False
+    return bool(like_header)
 
 
 def _tables(blocks: Iterator[str], separator: str, width: int, line: int, header: bool) -> Iterator[pa.Table]:

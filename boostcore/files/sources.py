@@ -76,7 +76,7 @@ def opened(path: Path, options: ReadOptions) -> Iterator[tuple[IO[bytes], str]]:
 
 
 def blocks(file: IO[bytes], options: ReadOptions) -> Iterator[str]:
-    """Whole rows of text. DuckDB itself reads few encodings, and neither mixed line ends nor lines of spaces."""
+    """Whole rows of text. DuckDB reads few encodings, and no mixed line ends or lines of spaces."""
     text = io.TextIOWrapper(file, options.encoding)
     for _ in islice(text, options.skip):
         pass
@@ -88,8 +88,8 @@ def blocks(file: IO[bytes], options: ReadOptions) -> Iterator[str]:
                 break
         block = unicodedata.normalize("NFC", "".join(parts).removeprefix("\ufeff").removesuffix("\n"))
         if "\0" in block:
-            raise UnicodeError
-        yield re.sub(r"\n +(?=\n)", "\n", f"\n{block}\n")[1:]
+            raise ValueError("it holds NUL bytes. Give --encoding utf-16, or --format if it is no CSV file.")
+        yield re.sub(r"\n\t* [ \t]*(?=\n)", "\n", f"\n{block}\n")[1:]
 
 
 def open_source(

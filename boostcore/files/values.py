@@ -69,6 +69,7 @@ class ValueReader:
     def __init__(self, options: ReadOptions, separator: str | None) -> None:
         self.rows_above = 0  # for messages
         self._options, self._separator, self._mark = options, separator, options.decimal
+        self._warned: set[str] = set()
         self._date_orders: dict[str, list[list[str]]] = {}
 
     def infer(self, name: str, text: Any) -> Column:
@@ -115,7 +116,7 @@ class ValueReader:
         if holds_numbers(column):
             return self._numbers(name, self._present(text))
         if column.levels:
-            return _match_levels(self._present(text, ()), column.levels)
+            return self._categories(name, text, column.levels)
         return self._present(text, ("",) if literal else NULLS)
 
     def labels(self, name: str, text: Any) -> Any:
@@ -123,6 +124,7 @@ class ValueReader:
         text = self._present(text, NULLS)
         written = text.unique().drop_null()
         if not pc.all(matches(written, _ANY_NUMBER)).as_py():
+            _warn_of_near_twins(written.to_pylist())
             return text
         if pc.all(matches(written, r"0|-?[1-9]\d{0,17}")).as_py():
             return text.cast(pa.int64())
@@ -144,6 +146,17 @@ class ValueReader:
         missing = pc.is_in(text, pa.array([*nulls, *self._options.nulls], pa.string()))
         return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
 
+    def _categories(self, name: str, text: Any, levels: Sequence[Any]) -> Any:
+        values = _match_levels(self._present(text, ()), levels)
+        unseen = self._present(text.filter(values.is_null()), NULLS).drop_null()
+        if len(unseen) and name not in self._warned:
+            self._warned.add(name)
+            example = (
+                f"Column {name!r} has values that the model does not know, such as {unseen[0].as_py()!r}."
+            )
+            warnings.warn(f"{example} They count as missing.", stacklevel=2)
+        return values
+
     def _numbers(self, name: str, text: Any) -> Any:
         mark = self._mark or "."
         if mark == "," or (values := _plain_numbers(text)) is None:
@@ -161,6 +174,10 @@ class ValueReader:
 
     def _dates(self, name: str, text: Any) -> Any:
         given = self._options.date_format
+        if not given:
+            with suppress(pa.ArrowInvalid):  # plain ISO 8601, the usual case
+                text[:100].cast(pa.timestamp("us"))
+                return text.cast(pa.timestamp("us"))
         orders = self._date_orders.get(name, [[given]] if given else _DATE_ORDERS)
         readings = [(order, _parse_dates(text, order)) for order in orders]
         best = min((dates for _, dates in readings), key=lambda dates: dates.null_count)
@@ -175,6 +192,15 @@ class ValueReader:
 
 def holds_numbers(column: Column) -> bool:
     return column.kind == "number" or set() < set(map(type, column.levels)) <= {int, float}
+
+
+def _warn_of_near_twins(labels: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for label in labels:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if twin != label:
+            warnings.warn(f"The labels {twin!r} and {label!r} look alike, but are two classes.", stacklevel=2)
+            return
 
 
 def _plain_numbers(text: Any) -> Any:

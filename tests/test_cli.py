@@ -1,0 +1,202 @@
+"""The commands `train`, `predict` and `losses`, as a user runs them."""
+
+import csv
+import io
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import boostcore
+from boostcore import registry
+from boostcore.cli.main import main
+from boostcore.parameters import PARAMETER_NAMES
+
+TRAIN = "train data.csv --target label --output model"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write(["a", "b", "c"])
+
+    def run(command, status=0):
+        try:
+            code = main(command.split())
+        except SystemExit as exit:
+            code = exit.code
+        captured = capsys.readouterr()
+        assert code == status, captured.err
+        return captured
+
+    return run
+
+
+def write(labels, name="data.csv"):
+    """Sixty rows whose x gives away the label. Returns the labels in row order."""
+    rows = [(row % len(labels), row % 7, labels[row % len(labels)]) for row in range(60)]
+    with open(name, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("x", "w", "label"), *rows])
+    return [row[-1] for row in rows]
+
+
+def table(captured):
+    return list(csv.reader(io.StringIO(captured.out)))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["007", "7"], ["-1", "1"], ["=1+1", "<script>"], ['a,"b"', "c\nd", "é"], ["1.0", "2.0"], ["+1", "-1"]],
+)
+def test_labels_come_back_as_written_and_in_order(run, labels):
+    expected = write(labels)
+    assert "60 rows, 2 features" in run(TRAIN).out
+    assert table(run("predict model data.csv")) == [["prediction"], *([label] for label in expected)]
+
+
+def test_probabilities_are_the_models_to_the_last_bit(run, monkeypatch):
+    monkeypatch.setattr("boostcore.cli.predict._CELLS_PER_WRITE", 21)
+    run(TRAIN + " --n-estimators 3")
+    header, *rows = table(run("predict model data.csv --probabilities"))
+    assert header == ["prediction", "probability_a", "probability_b", "probability_c"]
+    expected = boostcore.load("model").predict_proba([[row % 3, row % 7] for row in range(60)])
+    np.testing.assert_array_equal([list(map(float, row[1:])) for row in rows], expected)
+
+
+def test_formulas_stay_text_for_a_spreadsheet(run):
+    write(["=1+1", "-2.5", "-A1"])
+    run(TRAIN)
+    plain = run("predict model data.csv --probabilities")
+    assert "--spreadsheet" in plain.err
+    assert all(cell[0] == "p" for cell in table(plain)[0])
+    assert table(run("predict model data.csv --spreadsheet"))[1:4] == [["'=1+1"], ["-2.5"], ["'-A1"]]
+
+
+def test_a_regression_target_is_read_as_numbers(run):
+    write(["-100.00", "200.00"])
+    run(TRAIN + " --loss squared-error --eval-file data.csv")
+    values = [float(row[0]) for row in table(run("predict model data.csv"))[1:3]]
+    assert values == pytest.approx([-100, 200], abs=0.1)
+    assert "regression" in run("predict model data.csv --probabilities", 1).err
+
+
+def test_options_reach_training_in_either_spelling(run):
+    write(["1", "2"])
+    run(
+        TRAIN + " --n_estimators 3 --learning-rate 0.5 --loss mart --loss_params init=zero --class-weight 2=3"
+    )
+    model = boostcore.load("model")
+    assert (model.n_rounds, model.params["learning_rate"], model.loss_params["init"]) == (3, 0.5, "zero")
+    assert model.params["class_weight"] == [[2, 3.0]]
+    listed = run("train --help").out
+    assert all("--" + name.replace("_", "-") in listed for name in PARAMETER_NAMES)
+
+
+def test_a_weight_column_weighs_and_is_no_feature(run):
+    run(TRAIN + " --weight w --n-estimators 3")
+    rows = np.arange(60)
+    X = (rows % 3)[:, None]
+    expected = boostcore.train(X, rows % 3, sample_weight=rows % 7, n_estimators=3)
+    np.testing.assert_array_equal(boostcore.load("model").raw_scores(X), expected.raw_scores(X))
+
+
+def test_later_files_are_read_as_the_first_was(run):
+    Path("data.csv").write_text("code,label\n" + "007,01\n7,1\n" * 20)
+    Path("more.csv").write_text("label;code\n" + "1;7\n" * 20)
+    assert "eval error  0\n" in run(TRAIN + " --n-estimators 2 --eval-file more.csv").out
+    assert "4 rounds" in run(TRAIN + " --n-estimators 2 --init-model model").out
+    assert table(run("predict model more.csv"))[1] == ["1"]
+    Path("more.csv").write_text("label;code\nnew;7\n")
+    assert "new class" in run(TRAIN + " --eval-file more.csv", 1).err
+
+
+def test_libsvm_trains_and_predicts(run):
+    Path("a.svm").write_text("1 1:1\n-1 2:1\n" * 20)
+    Path("b.svm").write_text("1 1:1\n")
+    run("train a.svm --output model --eval-file b.svm")
+    assert run("predict model a.svm").out == "prediction\n" + "1\n-1\n" * 20
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        ("", 2, "COMMAND"),
+        ("train data.csv", 2, "--output"),
+        (TRAIN + " --loss-params init", 2, "KEY=VALUE"),
+        (TRAIN + " --n-estimators many", 1, "n_estimators must be an integer"),
+        (TRAIN + " --loss marts", 1, "Did you mean 'mart'"),
+        (TRAIN + " --loss-params nope=1", 1, "no parameter 'nope'"),
+        (TRAIN + " --class-weight a=heavy", 1, "heavy"),
+        (TRAIN + " --categorical-features nope", 1, "'nope'"),
+        (TRAIN + " --weight label", 1, "both"),
+        (TRAIN + " --loss squared-error", 1, "'a' is not a number"),
+        (TRAIN + " --target lable", 1, "Did you mean 'label'"),
+        (TRAIN + " --output ./data.csv", 1, "would be overwritten"),
+        (TRAIN + " --output .", 1, "is a folder"),
+        (TRAIN + " --target nope --output absent/model", 1, "cannot write"),
+        ("train absent.csv --target label --output model", 1, "absent.csv: No such file"),
+        ("predict data.csv data.csv", 1, "model"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_changes_nothing(run, command, status, message):
+    before = Path("data.csv").read_bytes()
+    captured = run(command, status)
+    assert message in captured.err
+    assert captured.out == ""
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"data.csv": before}
+
+
+def test_ctrl_c_keeps_the_finished_rounds_and_the_old_model(run, monkeypatch):
+    def interrupt(progress):
+        if progress.n_rounds == 2:
+            raise KeyboardInterrupt
+
+    train = boostcore.train
+    monkeypatch.setattr(boostcore, "train", lambda **keywords: train(**keywords, callbacks=[interrupt]))
+    Path("model").write_text("old")
+    for name in ("model.interrupted", "model.interrupted2"):
+        assert name in run(TRAIN, 130).err
+        assert boostcore.load(name).n_rounds == 2
+    assert Path("model").read_text() == "old"
+
+
+def test_a_closed_pipe_is_quiet(run):
+    run(TRAIN + " --n-estimators 2")
+    Path("big.csv").write_text("x,w\n" + "1,2\n" * 50_000)
+    command = [sys.executable, "-m", "boostcore", "predict", "model", "big.csv", "--probabilities"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"prediction,")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
+
+
+def test_help_imports_no_file_library():
+    command = [sys.executable, "-X", "importtime", "-m", "boostcore", "train", "--help"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "boostcore.cli.options" in imported
+    assert not any(name in imported for name in ("duckdb", "pyarrow"))
+
+
+def test_version(run):
+    assert run("--version").out == f"boostcore {boostcore.__version__}\n"
+
+
+def test_losses_shows_broken_and_shadowed_plugins_among_the_rest(run, monkeypatch):
+    import entrypoints
+
+    def entry(name, module):
+        return entrypoints.EntryPoint(name, module, "Mart", distro=SimpleNamespace(name="other"))
+
+    installed = entrypoints.get_group_all(registry.GROUP)
+    extra = [entry("aaa", "no_such_module"), entry("mart", "boostcore_losses.mart")]
+    with monkeypatch.context() as patch:
+        patch.setattr(entrypoints, "get_group_all", lambda group: installed + extra)
+        listed = run("losses").out
+    registry.registered_losses()  # forget the extra entries
+    assert "BROKEN: loss 'aaa' from 'other'" in listed
+    assert "SHADOWED" in listed.partition("other:mart")[2]
+    assert "max_step=4.0" in listed.partition("\nrobust-logit")[2]
