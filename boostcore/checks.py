@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import os
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -44,5 +45,7 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or failing that all of them."""
     known = sorted(known)
-    near = difflib.get_close_matches(name.lower(), known, n=1)
+    near = difflib.get_close_matches(name.lower(), known, n=2)
+    # Of two near names, the one that starts as typed is the likelier.
+    near.sort(key=lambda match: -len(os.path.commonprefix([match, name.lower()])))  # noqa: RUF071
     return f"Did you mean {near[0]!r}?" if near else f"The choices are: {', '.join(known) or 'none'}."

@@ -189,6 +189,8 @@ class Model:
         with self.origin.blame("in its link"):
             linked = np.asarray(loss.probabilities(scores.copy()), np.float64)
             check_shapes(scores.shape, result=linked)
+            if np.isnan(linked).any():
+                raise ValueError("the result is NaN")
         return linked
 
     def _predictions(self, scores: Floats) -> np.ndarray:

@@ -106,6 +106,7 @@ class Fit:
     def total(self, values: Floats) -> float:
         """The sum of a value over the rows, times their sample weights."""
         check_shapes((self.n_rows,), loss=values)
+        values = np.asarray(values, np.float64)
         with np.errstate(over="ignore"):
             return float((values if self.sample_weight is None else values * self.sample_weight).sum())
 

@@ -53,7 +53,10 @@ class Loss:
 
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
         """All that the next round needs. Override it to share work between the loss and its derivatives."""
-        return Statistics(self.loss(fit.y, scores), *self.derivatives(fit.y, scores))
+        losses, derivatives = self.loss(fit.y, scores), self.derivatives(fit.y, scores)
+        if not isinstance(derivatives, (tuple, list)) or len(derivatives) not in (2, 3):
+            raise ValueError("derivatives() must return (gradient, hessian) or (gradient, hessian, coupling)")
+        return Statistics(losses, *derivatives)
 
     def leaf_values(self, fit: Fit, trees: Trees) -> Floats:
         """The values before clipping and shrinkage, of shape (trees, leaves). By default a Newton step."""
@@ -88,6 +91,10 @@ class Loss:
         if link is None:
             raise NotImplementedError("a loss with no standard link must define probabilities(scores)")
         return link(scores)
+
+    def row_weights(self, y: np.ndarray, scores: Floats) -> Floats:
+        """How much each row weighs, up to a common factor, for `diagnostics`. By default its loss."""
+        return self.loss(y, scores)
 
     def get_params(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in parameter_names(type(self))}

@@ -27,6 +27,14 @@ class Step:
     notes: Mapping[str, Any] = field(default_factory=dict)  # numbers or flat arrays, for `model.history`
     stop_reason: str | None = None  # makes this round the last
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.trees, Trees):
+            raise ValueError(f"a Step first takes the Trees from fit.grow, not {type(self.trees).__name__}")
+        if self.values is None:
+            raise ValueError("the leaf values are None")
+        if not isinstance(self.notes, Mapping):
+            raise ValueError(f"a Step's notes must be a dict, not {self.notes!r}")
+
 
 @dataclass(frozen=True)
 class Stop:

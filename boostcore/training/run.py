@@ -8,6 +8,7 @@ import numpy as np
 
 from boostcore import limits
 from boostcore.forest import Forest
+from boostcore.link import Link
 from boostcore.model import Model
 from boostcore.numerics import as_floats
 from boostcore.parameters import Parameters
@@ -184,12 +185,15 @@ def _empty_model(loss: Loss, origin: Origin, data: TrainingData, fit: Fit) -> Mo
     start = as_floats(loss.start(fit)).copy()
     if start.shape != (data.n_outputs,) or not np.isfinite(start).all():
         raise ValueError(f"start() must return {data.n_outputs} finite scores, not {start}")
+    link = loss.link(data.n_outputs)
+    if not isinstance(link, Link | None):
+        raise ValueError(f"link() must return a Link or None, not {link!r}")
     return Model(
         forest=Forest.empty(),
         start=start,
         schema=data.schema,
         classes_=data.classes,
-        link=loss.link(data.n_outputs),
+        link=link,
         centres_scores=bool(loss.centres_scores),
         origin=origin,
         loss_params={},
