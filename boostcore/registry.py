@@ -1,12 +1,15 @@
 """Finds losses through entry points. Listing imports none of them, and loading only the one asked for."""
 
 import functools
+import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from boostcore.checks import check_choice, check_number, suggest
+from boostcore.checks import check_choice, check_integer, check_number, suggest
+from boostcore.link import Link
 from boostcore.plugin.loss import CONTRACT_VERSION, Loss, parameter_names
 
 GROUP = "boostcore.losses"
@@ -44,7 +47,12 @@ def _entry_points() -> dict[Origin, Any]:
     import entrypoints
 
     found = entrypoints.get_group_all(GROUP)
-    return {Origin(entry.name, entry.distro.name if entry.distro else "unknown"): entry for entry in found}
+    return {Origin(entry.name, _normalise(entry.distro.name)): entry for entry in found}
+
+
+def _normalise(distribution: str) -> str:
+    """The name as package indexes spell it. On disk it has underscores, and its case varies by installer."""
+    return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
 def registered_losses() -> dict[str, Origin]:
@@ -72,7 +80,9 @@ def find_origin(name: str) -> Origin:
     if (built_in := Origin(name, BUILT_IN)) in _entry_points():
         return built_in
     registered = registered_losses()
-    claims = [o for o in registered.values() if name in (o.name, f"{o.distribution}:{o.name}")]
+    distribution, _, short_name = name.rpartition(":")
+    qualified = Origin(short_name, _normalise(distribution))
+    claims = [origin for origin in registered.values() if origin.name == name or origin == qualified]
     if len(claims) > 1:
         choices = " or ".join(repr(f"{origin.distribution}:{origin.name}") for origin in claims)
         raise PluginError(f"more than one distribution claims the loss {name!r}; ask for {choices}")
@@ -100,9 +110,7 @@ def resolve_loss(loss: Any, params: Mapping[str, Any] | None = None) -> tuple[Lo
         )
     with origin.blame("to start"):
         loss = _with_params(loss, dict(params or {}))
-        check_choice("init", loss.init, ("prior", "zero"))
-        if loss.max_step is not None:
-            check_number("max_step", loss.max_step)
+        _check_traits(loss)
     return loss, origin
 
 
@@ -115,9 +123,21 @@ def _is_loss(candidate: Any) -> bool:
     return isinstance(candidate, Loss) or (isinstance(candidate, type) and issubclass(candidate, Loss))
 
 
+def _check_traits(loss: Loss) -> None:
+    check_choice("init", loss.init, ("prior", "zero"))
+    check_number("learning_rate", loss.learning_rate)
+    check_integer("max_leaf_nodes", loss.max_leaf_nodes, 2)
+    check_integer("min_samples_leaf", loss.min_samples_leaf, 1)
+    if loss.max_step is not None:
+        check_number("max_step", loss.max_step)
+    if loss.link is None or isinstance(loss.link, (str, Link)):
+        raise ValueError("link must be a method, link(self, n_classes), that returns a Link")
+
+
 def _origin_of(loss_type: type) -> Origin:
-    for origin, entry in _entry_points().items():
-        if (entry.module_name, entry.object_name) == (loss_type.__module__, loss_type.__qualname__):
+    # By identity, since an entry point may name a package that only re-exports the class. Built-ins go first.
+    for origin, entry in sorted(_entry_points().items(), key=lambda item: item[0].distribution != BUILT_IN):
+        if getattr(sys.modules.get(entry.module_name), entry.object_name or "", None) is loss_type:
             return origin
     return Origin(loss_type.__name__, None)
 
