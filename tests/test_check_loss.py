@@ -1,0 +1,213 @@
+import itertools
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from plain_loss import Plain, variant, with_derivatives
+
+import boostcore
+from boostcore.plugin import BaseClassSearch, Link, RegressionLoss, Statistics, Step, exp, softmax
+from boostcore.testing import check_loss
+
+
+def test_every_registered_loss_passes(any_loss):
+    check_loss(any_loss)
+
+
+class Huber(RegressionLoss):
+    max_step = 1.0
+
+    def loss(self, y, scores):
+        size = np.abs(scores[0] - y)
+        return np.where(size < 1, size**2 / 2, size - 0.5)
+
+    def derivatives(self, y, scores):
+        return (scores - y).clip(-1, 1), 1.0 * (np.abs(scores - y) < 1)
+
+
+class Gamma(RegressionLoss):
+    def loss(self, y, scores):
+        return y * exp(-scores[0]) + scores[0] - np.log(y)
+
+    def derivatives(self, y, scores):
+        return 1 - y * exp(-scores), y * exp(-scores)
+
+
+class Voting(Plain):
+    """A round of its own, and no derivatives."""
+
+    def statistics(self, fit, scores):
+        return Statistics(self.loss(fit.y, scores))
+
+    def round(self, fit):
+        trees = fit.grow_on_classes(fit.statistics.loss)
+        weights = trees.class_weights(fit.n_outputs)
+        return Step(trees, weights / np.maximum(weights.sum(axis=2, keepdims=True), 1e-9))
+
+
+class WeighsTwice(Plain):
+    def statistics(self, fit, scores):
+        loss, gradient, hessian, _ = super().statistics(fit, scores)
+        weights = 1 if fit.sample_weight is None else fit.sample_weight
+        return Statistics(loss, gradient * weights, hessian * weights)
+
+
+class IgnoresWeights(Huber):
+    def leaf_values(self, fit, trees):
+        leaves, size = trees.leaf_of_row(0), trees.gradient.size
+        sums = np.bincount(leaves, fit.y - fit.scores[0], size)
+        return (sums / np.bincount(leaves, minlength=size).clip(1))[None]
+
+
+class Remembers(Plain):
+    def start(self, fit):
+        self.n_rows = fit.n_rows
+        return super().start(fit)
+
+
+class CountsFits(Plain):
+    fits = itertools.count()
+
+    def start(self, fit):
+        return np.arange(fit.n_outputs) * next(self.fits) / 10
+
+
+class Rescales(Plain):
+    def __init__(self, percent=50):
+        self.percent = percent / 100
+
+
+class Renames(Plain):
+    def __init__(self, size=1):
+        self.width = size
+
+
+@dataclass
+class Holds(Plain):
+    thing: object = None
+
+
+def set_afterwards():
+    loss = Plain()
+    loss.max_step = 0.01
+    return loss
+
+
+def guess_layout(self, y, scores):
+    return Plain().loss(y, scores.T if len(scores) == len(y) else scores)
+
+
+def transpose_if_square(g, h, c):
+    return g.T if len(g) == len(g.T) else g, h
+
+
+def naive_softmax(scores):
+    return np.exp(scores) / np.exp(scores).sum(axis=0)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        Plain,
+        Plain(),
+        Huber,
+        Voting,
+        Holds([1, "a"]),
+        type("Abc", (BaseClassSearch, Plain), {}),
+        variant(probabilities=lambda _, scores: softmax(2 * scores)),
+        with_derivatives(lambda g, h, c: (g, np.ones_like(h)), surrogates=("hessian",)),
+        with_derivatives(lambda g, h, c: (g.clip(-0.5, 0.5), h), surrogates=("gradient",)),
+    ],
+)
+def test_sound_losses_pass(loss):
+    check_loss(loss)
+
+
+FAULTY = [
+    (with_derivatives(lambda g, h, c: (-g, h)), "the gradient of class 1 .* wrong sign"),
+    (with_derivatives(lambda g, h, c: (g, -h)), "the hessian of class 1 .* wrong sign"),
+    (with_derivatives(lambda g, h, c: (g, 2 * h)), "off by a factor of 2"),
+    (with_derivatives(lambda g, h, c: (1.001 * g, h)), "off by a factor of 1.001"),
+    (with_derivatives(lambda g, h, c: (g.T, h.T)), "the gradient has shape .* transposed"),
+    (with_derivatives(transpose_if_square), "the gradient of class 1 .* of 2, but finite differences"),
+    (with_derivatives(lambda g, h, c: (g.T.reshape(g.shape), h)), "the gradient of class 1"),
+    # Right where all scores are zero, and nowhere else.
+    (
+        with_derivatives(lambda g, h, c: (g, 0 * h + (len(h) - 1) / len(h) ** 2)),
+        'add "hessian" to surrogates',
+    ),
+    (with_derivatives(lambda g, h, c: (g, h, 1 - c)), r"5 classes: -coupling\[0\] \* coupling\[1\]"),
+    (with_derivatives(lambda g, h, c: (g, h - 0.1), surrogates=("hessian",)), "the hessian is negative"),
+    (with_derivatives(lambda g, h, c: (-g, h), surrogates=("gradient",)), "does not lower the loss"),
+    (with_derivatives(lambda g, h, c: (g.tolist(), h)), "the gradient is a list"),
+    (with_derivatives(lambda g, h, c: (g.astype("f4"), h)), "the gradient is float32"),
+    (with_derivatives(lambda g, h, c: (g, None)), "the hessian is missing"),
+    (with_derivatives(lambda g, h, c: (g * np.nan, h)), "the gradient is NaN"),
+    (variant(Huber, derivatives=lambda _, y, s: (y - s, np.ones_like(s))), "real targets: the gradient"),
+    (variant(Huber, max_step=None), "if the hessian can vanish, set max_step"),
+    (variant(surrogates="hessian"), "surrogates must be a tuple"),
+    (variant(loss=guess_layout), "always .classes, rows."),
+    (variant(loss=lambda _, y, s: Plain().loss(y, s) / len(y)), "that row alone"),
+    (variant(loss=lambda _, y, s: Plain().loss(y, s).mean()), r"the loss has shape \(\)"),
+    (variant(loss=lambda _, y, s: np.subtract(s, 1, out=s)), "read-only"),
+    (variant(loss=lambda _, y, s: -np.log(naive_softmax(s)[y, range(len(y))])), "not finite at scores near"),
+    (variant(Voting, statistics=lambda _, fit, s: Statistics(s[0] ** 2)), "give different losses"),
+    (variant(leaf_values=lambda _, fit, trees: trees.gradient), "does not lower the loss"),
+    (variant(probabilities=lambda _, s: naive_softmax(s)), "near 1000 is NaN"),
+    (variant(probabilities=lambda _, s: 1 / (1 + exp(-s))), "does not sum to 1"),
+    (variant(probabilities=lambda _, s: softmax(-s)), "Check the link"),
+    (variant(probabilities=lambda _, s: softmax(2 * s), link=lambda *_: Link("softmax")), "differs from"),
+    (variant(contract_version=2), "contract version 2"),
+    (WeighsTwice, "must leave out the sample weights"),
+    (IgnoresWeights, "weight 2 does not act as a repeated row"),
+    (Remembers, "keeps state in self.n_rows"),
+    (CountsFits, "keeps state between fits"),
+    (Rescales, "must keep them as given"),
+    (Renames, "keep its parameter 'size' as self.size"),
+    (Holds(np.ones(2)), "cannot be saved as JSON"),
+    (set_afterwards(), "Every setting must be a parameter"),
+]
+
+
+@pytest.mark.parametrize(("loss", "cause"), FAULTY, ids=[cause for _, cause in FAULTY])
+def test_a_fault_is_rejected_with_its_cause(loss, cause):
+    with pytest.raises(AssertionError, match=cause):
+        check_loss(loss)
+
+
+def test_an_abc_form_needs_a_loss_that_ignores_a_common_shift():
+    class Squares(boostcore.plugin.Loss):
+        def loss(self, y, scores):
+            return ((scores - np.eye(len(scores))[:, y]) ** 2).sum(axis=0) / 2
+
+        def derivatives(self, y, scores):
+            return scores - np.eye(len(scores))[:, y], np.ones_like(scores)
+
+    check_loss(Squares)
+    with pytest.raises(AssertionError, match="when a constant is added"):
+        check_loss(type("Abc", (BaseClassSearch, Squares), {}))
+
+
+def test_a_loss_may_be_checked_on_its_own_domain():
+    binary = with_derivatives(lambda g, h, c: (g[:2], h[:2]))
+    check_loss(binary, n_classes=[2])
+    check_loss(Gamma, targets=np.exp)
+    for loss in (binary, Gamma):
+        with pytest.raises(AssertionError):
+            check_loss(loss)
+    with pytest.raises(ValueError, match="at least one"):
+        check_loss(binary, n_classes=[])
+
+
+def test_it_works_without_pytest_and_with_asserts_off():
+    script = """
+import sys; sys.modules["pytest"] = None
+import boostcore
+class Uphill(type(boostcore.get_loss("mart"))):
+    def leaf_values(self, fit, trees): return trees.gradient
+boostcore.testing.check_loss(Uphill)
+"""
+    result = subprocess.run([sys.executable, "-O", "-c", script], capture_output=True, text=True, check=False)
+    assert "AssertionError: loss 'Uphill', with 2 classes: training does not lower" in result.stderr
