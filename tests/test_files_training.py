@@ -70,6 +70,10 @@ def test_a_header_is_detected_without_the_targets_name(read, form):
     assert y == ["a", "b", "a"]
 
 
+def test_a_trailing_separator_is_not_the_last_column(read):
+    assert read(SAME_TABLE["trailing separator"], -1) == (EXPECTED, ["a", "b", "a"])
+
+
 def test_a_table_of_text_keeps_its_first_row_or_loses_its_header(read):
     rows = "red,big,a\nblue,small,b\n" * 5
     assert len(read(rows, -1)[1]) == 10

@@ -56,11 +56,11 @@ def read_examples(
         source = open_source(file, form, options, [str(target)], _levels(columns or ()))
         if len(source.names) == 1:
             raise ValueError("it has only one column. Give --separator, or --format if it is no CSV file.")
-        target = find(target, source.names, "--target")
-        weight = None if weight is None else find(weight, source.names, "--weight")
+        table, reader = _whole_table(source), ValueReader(options, source.separator)
+        target = find(target, table.column_names, "--target")
+        weight = None if weight is None else find(weight, table.column_names, "--weight")
         if weight == target:
             raise ValueError(f"the column {target!r} cannot be both --target and --weight.")
-        table, reader = _whole_table(source), ValueReader(options, source.separator)
         left_out = {target, *filter(None, [weight]), *_named(options.ignore, source, "--ignore")}
         if columns is None:
             X = _infer_features(table, source, reader, options, left_out)
@@ -118,7 +118,12 @@ def _whole_table(source: Source) -> pa.Table:
     tables = [t if (rows := _filled_rows(t, source)).all() else t.filter(rows) for t in source.tables]
     if not sum(map(len, tables)):
         raise ValueError("the file has no rows.")
-    return pa.concat_tables(tables)
+    table = pa.concat_tables(tables)
+    # A separator at the end of every line makes a column with no name and no values.
+    unnamed = [name for name, written in zip(source.names, source.header, strict=True) if not written]
+    empty = [name for name in unnamed if any(source.header) and table[name].unique().to_pylist() == [""]]
+    source.names = [name for name in source.names if name not in empty]
+    return table.select(source.names)
 
 
 def _without_empty_end(source: Source) -> Iterator[pa.Table]:
@@ -142,9 +147,8 @@ def _infer_features(
 ) -> pa.Table:
     numbers, texts = _named(options.numbers, source, "--number"), _named(options.text, source, "--text")
     features, known = {}, {}
-    for name, written, cells in zip(source.names, source.header, table.columns, strict=True):
-        # A separator at the end of every line makes a column with no name and no values.
-        if name in left_out or (any(source.header) and not written and cells.unique().to_pylist() == [""]):
+    for name, cells in zip(source.names, table.columns, strict=True):
+        if name in left_out:
             continue
         features[name] = cells
         if name in numbers | texts:
