@@ -1,22 +1,18 @@
-"""What all the AdaBoosts share: a row's weight is its exponential loss.
-
-The weights are computed afresh from the scores and are not rescaled to sum to 1, since the grower
-normalises each tree's own. They cannot underflow, because training ends once they sum to `converged_at`.
-"""
+"""What all the AdaBoosts share. A row's weight is its exponential loss, taken afresh from the scores."""
 
 import math
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, Loss, Statistics, Trees
+from boostcore.plugin import Fit, Floats, Loss, Trees
 
 PERFECT = "a tree made no errors"
 AT_CHANCE = "the best tree is no better than chance"
 
 LEAST_EDGE = 1e-10  # an error this near to chance is rounding noise
 LEAST_EXACT_ERROR = 1e-9  # below this, the grower's rounded sums are too coarse to set a vote
+LARGEST_EXPONENT = 660  # a greater one counts as overflow, safely before `exp` saturates
 _LEAST_SHARE = 1e-300
-_LARGEST_WEIGHT = 1e290  # safely under the value at which `exp` saturates
 
 
 class Exponential(Loss):
@@ -29,23 +25,13 @@ class Exponential(Loss):
     max_step = None
     halves_steps = False
 
-    def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        return Statistics(flag_overflow(self.loss(fit.y, scores)))
 
-
-def flag_overflow(losses: Floats) -> Floats:
-    """Make a runaway loss infinite, so that training drops the round and says why."""
-    if losses.max() > _LARGEST_WEIGHT:
-        losses[losses > _LARGEST_WEIGHT] = np.inf
-    return losses
-
-
-def grow_on_two_classes(fit: Fit, criterion: str) -> Trees:
+def grow_on_two_classes(fit: Fit, weights: Floats, criterion: str) -> Trees:
     """Fit the labels -1 and +1 under the row weights. Least squares on them is Gini, and quicker."""
-    gradient, weights = fit.buffer("gradient"), fit.buffer("weights")
-    weights[1] = fit.statistics.loss
-    np.multiply(weights[1], 1 - 2 * fit.y, out=gradient[1])
-    return fit.grow(gradient, weights, criterion="error" if criterion == "error" else "squares")
+    gradient, hessian = fit.buffer("gradient"), fit.buffer("weights")
+    hessian[1] = weights
+    np.multiply(weights, 1 - 2 * fit.y, out=gradient[1])
+    return fit.grow(gradient, hessian, criterion="error" if criterion == "error" else "squares")
 
 
 def weights_by_sign(trees: Trees) -> Floats:

@@ -6,7 +6,14 @@ import numpy as np
 
 from boostcore.plugin import Fit, Floats, Link, Statistics, Step, Stop, Trees, exp
 from boostcore_losses import exponential
-from boostcore_losses.exponential import AT_CHANCE, LEAST_EDGE, LEAST_EXACT_ERROR, PERFECT, Exponential
+from boostcore_losses.exponential import (
+    AT_CHANCE,
+    LARGEST_EXPONENT,
+    LEAST_EDGE,
+    LEAST_EXACT_ERROR,
+    PERFECT,
+    Exponential,
+)
 from boostcore_losses.labels import own_cells
 
 ALL_FINISHED = "every class has converged, met a tree with no errors, or has none better than chance"
@@ -14,6 +21,9 @@ ALL_FINISHED = "every class has converged, met a tree with no errors, or has non
 
 class OneVsRest(Exponential):
     """The loss exp(-y F) with y = -1 or +1, summed over the classes if there are more than two.
+
+    The grower normalises each tree's weights, so no pass does it here. They cannot underflow, because a class
+    ends once its loss has converged.
 
     A subclass gives `values`. Its `shares` have shape (trees, leaves, 2): the part of a tree's row weight
     that each leaf has of either label.
@@ -47,12 +57,12 @@ class OneVsRest(Exponential):
 
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
         if fit.n_outputs == 2:
-            return super().statistics(fit, scores)
+            return Statistics(_flag_overflow(self.loss(fit.y, scores)))
         gradient, weights, own = fit.buffer("gradient"), fit.buffer("weights"), own_cells(fit.y)
         losses = _weigh(own, scores, weights)
         gradient[:] = weights
         gradient.reshape(-1)[own] = -weights.take(own)
-        return Statistics(exponential.flag_overflow(losses), gradient, weights)
+        return Statistics(_flag_overflow(losses), gradient, weights)
 
     def link(self, n_classes: int) -> Link:
         return Link("softmax") if n_classes == 2 else Link("one-vs-rest", 2)
@@ -86,7 +96,7 @@ class OneVsRest(Exponential):
 
     def _grow(self, fit: Fit, outputs: list[int]) -> Trees:
         if fit.n_outputs == 2:
-            return exponential.grow_on_two_classes(fit, self.criterion)
+            return exponential.grow_on_two_classes(fit, fit.statistics.loss, self.criterion)
         criterion = "error" if self.criterion == "error" else "squares"
         return fit.grow(fit.statistics.gradient, fit.statistics.hessian, outputs, criterion=criterion)
 
@@ -122,6 +132,12 @@ def _weigh(own: np.ndarray, scores: Floats, weights: Floats) -> Floats:
     exp(scores, out=weights).reshape(-1)[own] = exp(-scores.take(own))
     with np.errstate(over="ignore"):
         return weights.sum(axis=0)
+
+
+def _flag_overflow(losses: Floats) -> Floats:
+    """Make a runaway loss infinite, so that training drops the round and says why."""
+    losses[losses > math.exp(LARGEST_EXPONENT)] = np.inf
+    return losses
 
 
 def _row_weights(fit: Fit, k: int) -> Floats:

@@ -5,9 +5,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, Link, Statistics, Step, Stop, Trees, check_choice, exp
+from boostcore.plugin import (
+    Fit,
+    Floats,
+    Link,
+    Statistics,
+    Step,
+    Stop,
+    Trees,
+    check_choice,
+    cross_entropy,
+    exp,
+)
 from boostcore_losses import exponential
-from boostcore_losses.exponential import AT_CHANCE, LEAST_EDGE, LEAST_EXACT_ERROR, PERFECT, Exponential
+from boostcore_losses.exponential import (
+    AT_CHANCE,
+    LARGEST_EXPONENT,
+    LEAST_EDGE,
+    LEAST_EXACT_ERROR,
+    PERFECT,
+    Exponential,
+)
 from boostcore_losses.labels import own_cells
 
 
@@ -19,6 +37,8 @@ class AllClasses(Exponential):
     """
 
     criterion = "gini"
+    # The loss vanishes once every row's own score is above its mean, though another may be higher still.
+    converged_at = -math.inf
 
     def scale(self, n_classes: int) -> float:
         return 1.0
@@ -27,8 +47,31 @@ class AllClasses(Exponential):
         """`total` is the summed row weight, and `error` the share outside each leaf's heaviest class."""
         raise NotImplementedError
 
+    def exponents(self, y: np.ndarray, scores: Floats, mean: Floats | float | None = None) -> Floats:
+        exponents = scores.take(own_cells(y))
+        np.subtract(scores.mean(axis=0) if mean is None else mean, exponents, out=exponents)
+        exponents *= self.scale(len(scores))
+        return exponents
+
     def loss(self, y: np.ndarray, scores: Floats) -> Floats:
-        return exp(self.scale(len(scores)) * (scores.mean(axis=0) - scores.take(own_cells(y))))
+        return exp(self.exponents(y, scores))
+
+    def row_weights(self, y: np.ndarray, scores: Floats) -> Floats:
+        exponents = self.exponents(y, scores)
+        return exp(exponents - exponents.max())
+
+    def statistics(self, fit: Fit, scores: Floats) -> Statistics:
+        """Also leaves the row weights in their buffer, with mean 1, since the loss itself may underflow."""
+        # Every row has had the same sum added to its scores, so one row's mean is that of all. This keeps
+        # the cost from growing with the classes.
+        mean = scores[:, 0].sum() / fit.n_outputs if fit.round_index else None
+        losses = self.exponents(fit.y, scores, mean)
+        largest = losses.max()
+        losses -= largest
+        exp(losses, out=losses)
+        np.multiply(losses, fit.n_rows / fit.total(losses), out=_weights(fit))
+        losses *= math.exp(largest) if largest < LARGEST_EXPONENT else math.inf
+        return Statistics(losses)
 
     def link(self, n_classes: int) -> Link:
         return Link("softmax", self.scale(n_classes))
@@ -37,7 +80,7 @@ class AllClasses(Exponential):
         trees, weights = self._grow(fit)
         if fit.in_sample is not None or _minority(weights) <= LEAST_EXACT_ERROR * weights.sum():
             leaves = trees.leaf_of_row(0)
-            weights = exponential.count_all_rows(fit, leaves, fit.y, fit.statistics.loss, weights.shape)
+            weights = exponential.count_all_rows(fit, leaves, fit.y, _weights(fit), weights.shape)
         total = float(weights.sum())
         shares = exponential.as_shares(weights, total)
         error = _minority(shares)
@@ -49,15 +92,19 @@ class AllClasses(Exponential):
         normaliser = float((shares * exp(-fit.learning_rate * self.scale(fit.n_outputs) * margins)).sum())
         notes = {"weighted_error": error, "normaliser": normaliser, **step.notes}
         if fit.n_outputs == 2:  # with more, a row can be wrong and yet have a loss below 1
-            notes["error_bound"] = total / fit.n_rows * normaliser
+            notes["error_bound"] = fit.total(fit.statistics.loss) / fit.n_rows * normaliser
         return Step(trees, step.values, notes, step.stop_reason)
 
     def _grow(self, fit: Fit) -> tuple[Trees, Floats]:
         if fit.n_outputs == 2:
-            trees = exponential.grow_on_two_classes(fit, self.criterion)
+            trees = exponential.grow_on_two_classes(fit, _weights(fit), self.criterion)
             return trees, exponential.weights_by_sign(trees)[0]
-        trees = fit.grow_on_classes(fit.statistics.loss, criterion=self.criterion)
+        trees = fit.grow_on_classes(_weights(fit), criterion=self.criterion)
         return trees, trees.class_weights(fit.n_outputs)[0]
+
+
+def _weights(fit: Fit) -> Floats:
+    return fit.buffer("weights")[1]
 
 
 def _minority(weights: Floats) -> float:
@@ -80,15 +127,6 @@ class Samme(AllClasses):
         values[0, np.arange(len(shares)), shares.argmax(axis=1)] = vote
         return Step(trees, values, {"vote": fit.learning_rate * vote}, None if error else PERFECT)
 
-    def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        if not fit.round_index:
-            return super().statistics(fit, scores)
-        # Every row has had the same votes, so one row's mean score is that of all. This keeps a round's
-        # cost from growing with the classes.
-        exponents = scores.take(own_cells(fit.y))
-        np.subtract(scores[:, 0].sum() / fit.n_outputs, exponents, out=exponents)
-        return Statistics(exponential.flag_overflow(exp(exponents, out=exponents)))
-
 
 class SammeR(AllClasses):
     """Multi-class AdaBoost whose leaves hold their weighted log class shares."""
@@ -98,4 +136,11 @@ class SammeR(AllClasses):
 
     def step(self, fit: Fit, trees: Trees, shares: Floats, total: float, error: float) -> Step:
         logs = exponential.smoothed_logs(fit, shares, total)
-        return Step(trees, (fit.n_outputs - 1) * (logs - logs.mean(axis=1, keepdims=True))[None])
+        values = (fit.n_outputs - 1) * (logs - logs.mean(axis=1, keepdims=True))
+        is_last = not error and self._is_certain(fit)
+        return Step(trees, values[None], stop_reason=PERFECT if is_last else None)
+
+    def _is_certain(self, fit: Fit) -> bool:
+        """A perfect tree's smoothed leaves still raise the probabilities, until they are all but 1."""
+        losses = cross_entropy(fit.y, self.scale(fit.n_outputs) * fit.scores)
+        return fit.total(losses) <= Exponential.converged_at
