@@ -1,0 +1,82 @@
+"""What can be read off a trained model: its margins, its hardest rows and the features that it chose."""
+
+from typing import Any
+
+import numpy as np
+
+from boostcore import inputs
+from boostcore.forest import Forest
+from boostcore.model import Model
+from boostcore.numerics import Floats
+from boostcore.plugin.fit import check_shapes
+from boostcore.threads import Threads
+
+
+def margins(model: Model, X: Any, y: Any, n_rounds: int | None = None) -> Floats:
+    """Each row's score for its own class less its best other score, scaled to lie from -1 to 1.
+
+    A positive margin is a right prediction. The scale is the largest lead that the trees could give a class:
+    for two-class AdaBoost and for SAMME, that of a unanimous vote.
+    """
+    if model.classes_ is None:
+        raise ValueError(f"{model.origin} is a regression loss, so the model has no margins")
+    scores = model.raw_scores(X, n_rounds)
+    own_cells = inputs.match_labels(y, model.classes_, scores.shape[1]), np.arange(scores.shape[1])
+    own_scores = scores[own_cells]
+    scores[own_cells] = -np.inf
+    forest = model.forest.rounds(0, model.n_rounds if n_rounds is None else n_rounds)
+    scale = np.ptp(model.start) + _largest_lead(forest, len(scores))
+    return ((own_scores - scores.max(axis=0)) / (scale or 1)).clip(-1, 1)  # rounding may overshoot
+
+
+def row_weights(model: Model, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+    """Each row's share of the model's loss. The heaviest rows are the first to check for wrong labels.
+
+    For an AdaBoost on its training rows, these are the weights that its next round would use. The model's
+    `class_weight` is applied.
+    """
+    scores, loss = model.raw_scores(X), model.get_loss()
+    n_rows = scores.shape[1]
+    weights = inputs.check_weights(sample_weight, n_rows)
+    if model.classes_ is None:
+        targets = inputs.encode_values(y, n_rows)
+    else:
+        targets = inputs.match_labels(y, model.classes_, n_rows)
+        class_weight = model.params.get("class_weight")
+        if isinstance(class_weight, list):  # a label of weight zero is not among the classes
+            class_weight = {label: weight for label, weight in class_weight if weight}
+        weights = inputs.class_weights(class_weight, model.classes_, targets, weights)
+    with Threads(model.n_jobs), model.origin.blame("in its loss"):
+        losses = loss.row_weights(targets, scores)
+        check_shapes((n_rows,), loss=losses)
+    if losses.min() < 0:
+        raise ValueError(f"{model.origin} is negative on some rows, so they have no share of it")
+    shares = _as_shares(np.minimum(losses, np.finfo(float).max))
+    return shares if weights is None else _as_shares(shares * _as_shares(weights))
+
+
+def chosen_features(model: Model) -> list[int] | list[str]:
+    """The features split on, in order of first use: by name, or if X had no names, by position."""
+    features = list(dict.fromkeys(model.forest.splits["feature"].tolist()))
+    names = model.schema.names
+    return [names[feature] for feature in features] if names else features
+
+
+def _largest_lead(forest: Forest, n_classes: int) -> float:
+    """A bound on how far the trees can put one class's score above another's."""
+    n_leaves, width, output, base = (forest.shapes[name] for name in ("n_leaves", "width", "output", "base"))
+    sizes = n_leaves.astype(np.int64) * width
+    starts, is_scalar = np.cumsum(sizes) - sizes, width == 1
+    # A tree with scalar leaves moves its class, and its base, by at most its largest leaf.
+    largest = np.maximum.reduceat(np.abs(forest.values), starts) * is_scalar
+    reach = np.bincount(output, largest, n_classes) + np.bincount(base + 1, largest, n_classes + 1)[1:]
+    lead = np.sort(reach)[-2:].sum()
+    for tree in np.flatnonzero(~is_scalar).tolist():
+        lead += np.ptp(forest.values[starts[tree] :][: sizes[tree]].reshape(width[tree], -1), axis=0).max()
+    return float(lead)
+
+
+def _as_shares(values: Floats) -> Floats:
+    """Equal shares if all are zero."""
+    scaled = values / values.max() if values.any() else np.ones(len(values))
+    return scaled / scaled.sum()
