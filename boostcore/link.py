@@ -9,6 +9,7 @@ from boostcore.checks import check_choice, check_number
 from boostcore.numerics import Floats, exp, softmax
 
 LINK_KINDS = ("identity", "softmax", "one-vs-rest", "coherence")
+_LARGEST_COHERENCE_SCALE = 500  # so that exp(-scale) is above the floor of `exp`
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,13 @@ class Link:
 
     def __post_init__(self) -> None:
         check_choice("a link's kind", self.kind, LINK_KINDS)
-        object.__setattr__(self, "scale", check_number("a link's scale", self.scale, at_most=1e6))
+        largest = _LARGEST_COHERENCE_SCALE if self.kind == "coherence" else 1e6
+        object.__setattr__(self, "scale", check_number("a link's scale", self.scale, at_most=largest))
+
+    @property
+    def saturates(self) -> bool:
+        """Whether scores far apart can round to equal top probabilities, so that only they can decide."""
+        return self.kind in ("one-vs-rest", "coherence")
 
     def __call__(self, scores: Floats) -> Floats:
         """Apply the link to scores of shape (classes, rows)."""
@@ -50,4 +57,4 @@ def _coherence(scaled: Floats, scale: float) -> Floats:
     # 1 - q would round to zero for a confident class, so it is summed from the others.
     is_top = q > 0.5
     others = np.where(is_top, np.where(is_top, 0, q).sum(axis=0), 1 - q)
-    return q * (others + q * math.exp(-min(scale, 700)))
+    return q * (others + q * math.exp(-scale))

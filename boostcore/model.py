@@ -194,8 +194,9 @@ class Model:
         return linked
 
     def _predictions(self, scores: Floats) -> np.ndarray:
-        linked = self._linked(scores)
-        return linked[0].copy() if self.classes_ is None else self.classes_[argmax(linked)]
+        if self.classes_ is None:
+            return self._linked(scores)[0].copy()
+        return self.classes_[argmax(scores if self.link and self.link.saturates else self._linked(scores))]
 
     def _require_classes(self) -> None:
         if self.classes_ is None:

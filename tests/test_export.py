@@ -200,7 +200,7 @@ def test_hard_pairs_stay_apart(pair):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize("kind", ["softmax", "one-vs-rest", "coherence"])
-@pytest.mark.parametrize("scale", [1, 0.3, 1e4])
+@pytest.mark.parametrize("scale", [1, 0.3, 500])
 @pytest.mark.parametrize("shift", [0, -2000, 2000])
 def test_standard_links_at_any_size(n_classes, kind, scale, shift):
     model, X = fit("robust-logit", n_classes)

@@ -115,8 +115,14 @@ def test_degenerate_runs_stay_finite_and_say_why_they_stopped(any_loss, case, th
 
 def test_samme_is_confident_on_separable_classes():
     y = np.repeat(np.arange(10), 20)
-    model = train(y[:, None] * 1.0, y, "samme", n_estimators=200)
-    assert model.predict_proba(y[:, None]).max(axis=1).min() > 0.9
+    X = 10 * np.eye(10)[y] + np.random.default_rng(0).normal(size=(200, 10))
+    model = train(X, y, "samme", n_estimators=100)
+    assert model.predict_proba(X)[np.arange(200), y].min() > 0.9
+
+
+def test_a_low_temperature_does_not_blur_the_prediction():
+    X, y = pair(0.0, 1.0)
+    assert_separates(train(X, y, "gentleboost-c", loss_params={"temperature": 0.01}, n_estimators=2), X, y)
 
 
 def test_the_most_probable_class_is_the_prediction(classification_loss):

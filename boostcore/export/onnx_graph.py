@@ -53,7 +53,8 @@ def build(model: Model, with_link: bool) -> onnx.ModelProto:
     graph, n_outputs = _Graph(), len(model.start)
     raw, decisions = _add_scores(graph, model)
     if link is not None:
-        _add_predictions(graph, _add_link(graph, raw, link), model.classes_)
+        linked = _add_link(graph, raw, link)
+        _add_predictions(graph, linked, raw if link.saturates else linked, model.classes_)
     graph.output("scores", decisions, *([n_outputs] if n_outputs > 2 else []))
 
     matrix = helper.make_tensor_value_info("X", onnx.TensorProto.DOUBLE, [_ROWS, model.n_features_in_])
@@ -116,15 +117,15 @@ def _add_coherence(graph: _Graph, scaled: str, scale: float) -> str:
     is_top = graph.add("Greater", q, 0.5)
     rest = graph.over_classes("ReduceSum", graph.add("Where", is_top, 0.0, q))
     others = graph.add("Where", is_top, rest, graph.add("Sub", 1.0, q))
-    own = graph.add("Mul", q, math.exp(-min(scale, 700)))
+    own = graph.add("Mul", q, math.exp(-scale))
     return graph.add("Mul", q, graph.add("Add", others, own))
 
 
-def _add_predictions(graph: _Graph, linked: str, classes: np.ndarray | None) -> None:
+def _add_predictions(graph: _Graph, linked: str, ranked: str, classes: np.ndarray | None) -> None:
     if classes is None:
         graph.output("prediction", graph.column(linked, 0))
         return
     labels = classes.astype(object) if classes.dtype.kind == "U" else classes
-    label = graph.add("Gather", labels, graph.add("ArgMax", linked, axis=1, keepdims=0))
+    label = graph.add("Gather", labels, graph.add("ArgMax", ranked, axis=1, keepdims=0))
     graph.output("label", label, kind=helper.np_dtype_to_tensor_dtype(labels.dtype))
     graph.output("probabilities", linked, len(classes))

@@ -186,7 +186,7 @@ def _empty_model(loss: Loss, origin: Origin, data: TrainingData, fit: Fit) -> Mo
     if start.shape != (data.n_outputs,) or not np.isfinite(start).all():
         raise ValueError(f"start() must return {data.n_outputs} finite scores, not {start}")
     link = loss.link(data.n_outputs)
-    if not isinstance(link, Link | None):
+    if link is not None and type(link) is not Link:  # a subclass would not survive saving
         raise ValueError(f"link() must return a Link or None, not {link!r}")
     return Model(
         forest=Forest.empty(),

@@ -11,7 +11,7 @@ import numpy as np
 from boostcore.plugin import Fit, Floats, Link, Loss, Statistics, check_number, cross_entropy
 from boostcore_losses.labels import own_cells
 
-_LOWEST_TEMPERATURE = 1e-6  # the link's scale, 1 / T, has a limit
+_LOWEST_TEMPERATURE = 0.002  # the link's scale, 1 / T, has a limit
 
 
 @dataclass(kw_only=True)

@@ -99,8 +99,19 @@ class AllClasses(Exponential):
         if fit.n_outputs == 2:
             trees = exponential.grow_on_two_classes(fit, _weights(fit), self.criterion)
             return trees, exponential.weights_by_sign(trees)[0]
-        trees = fit.grow_on_classes(_weights(fit), criterion=self.criterion)
-        return trees, trees.class_weights(fit.n_outputs)[0]
+        nudges = _tie_breakers(fit)
+        trees = fit.grow_on_classes(_weights(fit) * nudges.take(fit.y), criterion=self.criterion)
+        return trees, trees.class_weights(fit.n_outputs)[0] / nudges
+
+
+def _tie_breakers(fit: Fit) -> Floats:
+    """Class factors within 1e-9 of 1 that change every round, once each class has had a round of its own.
+
+    Balanced, separable classes tie exactly. If the same one always won, some would never be split off.
+    """
+    if fit.round_index < fit.n_outputs:
+        return np.ones(fit.n_outputs)
+    return 1 + 1e-9 * (np.arange(fit.n_outputs) * (fit.round_index**2 * 0.6180339887498949) % 1)
 
 
 def _weights(fit: Fit) -> Floats:
