@@ -20,7 +20,7 @@ FIGURE_SIZE = (9.0, 5.0)
 # Dark enough to read as text. The three lengths share no factor, so the combinations are slow to repeat.
 _COLOURS = (
     *("#1f5fbf", "#d62728", "#1a8f3c", "#e07b00", "#8e44ad", "#008c99", "#7a4a21"),
-    *("#d6339a", "#6f7d00", "#16235a", "#8b0f3a", "#4a9be0", "#555555"),
+    *("#d6339a", "#6f7d00", "#16235a", "#8b0f3a", "#4a9be0", "#777777", "#000000", "#e8695a", "#b39500"),
 )
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)))
@@ -52,7 +52,8 @@ def error_by_time(comparison: "Comparison", ax: Any = None) -> Any:
     for result in results:
         ax.plot(result.train_seconds, result.error, **_style(comparison, result) | {"markersize": 8})
     ax.set_xlabel("Training time in seconds")
-    ax.set_xlim(left=0)
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}")
     _scale_y(ax, [result.error for result in results])
     _label_errors(comparison, ax)
     _name_points(ax, comparison, results, [(result.train_seconds, result.error) for result in results])
@@ -144,10 +145,14 @@ def _draw_curves(comparison: "Comparison", measure: str, ax: Any) -> Any:
 
 
 def _scale_y(ax: Any, values: Sequence[float]) -> None:
-    """Logarithmic, unless the range is narrow or reaches zero."""
-    if values and 0 < 3 * min(values) < max(values):
+    """Logarithmic unless the range is narrow; linear near zero, which a converged loss reaches."""
+    low, high = min(values, default=0), max(values, default=0)
+    if low < high / 1e4:
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(high) - 3), linscale=0.4)
+        ax.set_ylim(0, high * 1.1)
+    elif low < high / 3:
         ax.set_yscale("log")
-        ax.set_ylim(min(values) / 1.1, max(values) * 1.1)
+        ax.set_ylim(low / 1.1, high * 1.1)
 
 
 def _label_errors(comparison: "Comparison", ax: Any) -> None:
