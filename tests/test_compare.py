@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from boostcore_losses.mart import Mart
 from scipy import sparse, stats
 
 import boostcore
@@ -10,7 +11,6 @@ from boostcore import compare, registry
 from boostcore.comparison import binomial_p_value, mcnemar_p_value
 from boostcore.comparison.peers import installed_peers, make_peer
 from boostcore.comparison.significance import paired_p_value
-from boostcore_losses.mart import Mart
 
 X = np.random.default_rng(0).normal(size=(400, 4))
 VALUES = X[:, 0] + X[:, 1] * X[:, 2] + np.random.default_rng(1).normal(size=400) / 3

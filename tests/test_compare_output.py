@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from boostcore_losses.mart import Mart
 from matplotlib.figure import Figure
 
 from boostcore import compare, plots
 from boostcore.cli.main import main
-from boostcore_losses.mart import Mart
 
 X = np.random.default_rng(0).normal(size=(200, 3))
 NAMES = ["<script>", "=1+1", r"$\x$", "[bold]"]

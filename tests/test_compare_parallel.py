@@ -3,9 +3,9 @@ import os
 import joblib
 import numpy as np
 import pytest
+from boostcore_losses.mart import Mart
 
 from boostcore import compare
-from boostcore_losses.mart import Mart
 
 X = np.random.default_rng(0).normal(size=(600, 5))
 Y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2], [-0.5, 0.5])

@@ -47,7 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import joblib
 
-    keywords = options.training_keywords(args) | {name: _grid(args, name) for name in _GRIDS}
+    keywords = options.training_keywords(args)
+    keywords |= {name: _grid(args, name) for name in _GRIDS}
     outputs = {name: path for name in _OUTPUTS if (path := getattr(args, name))}
     _check_outputs(outputs, [args.file, args.test])
     if args.html:
