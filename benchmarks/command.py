@@ -2,7 +2,7 @@
 
 import argparse
 import platform
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,6 +10,8 @@ import cpuinfo
 import joblib
 import lightgbm
 import xgboost
+
+from boostcore._core.dispatch import VECTOR_LEVEL
 
 
 def make_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
@@ -47,7 +49,11 @@ def table_row(cells: Iterable[object]) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    print("", table_row(header), "|---" * len(header) + "|", *map(table_row, rows), "", sep="\n", flush=True)
+    """Print each row as soon as it comes."""
+    print("", table_row(header), "|---" * len(header) + "|", sep="\n", flush=True)
+    for row in rows:
+        print(table_row(row), flush=True)
+    print()
 
 
 def describe_machine() -> str:
@@ -55,6 +61,11 @@ def describe_machine() -> str:
     versions = {name: version(name) for name in ("boostcore", "numpy", "scikit-learn")}
     versions |= {"LightGBM": lightgbm.__version__, "XGBoost": xgboost.__version__}
     return (
-        f"{processor}, {joblib.cpu_count()} usable processors, {platform.system()} {platform.machine()}; "
+        f"{processor} ({VECTOR_LEVEL} kernels), {joblib.cpu_count()} usable processors, "
+        f"{platform.system()} {platform.machine()}; "
         f"Python {platform.python_version()}, {', '.join(map(' '.join, versions.items()))}."
     )
+
+
+def describe(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in settings.items())

@@ -39,13 +39,15 @@ def load(name: str, folder: Folder = None) -> Split:
     return SPLITS[name](folder)
 
 
-def load_each(names: Iterable[str], folder: Folder) -> Iterator[tuple[str, Split]]:
-    """The splits that can be loaded, one at a time, with a printed line for each that cannot."""
+def load_each(
+    names: Iterable[str], folder: Folder, report: Callable[[str], None] = print
+) -> Iterator[tuple[str, Split]]:
+    """The splits that can be loaded, one at a time. `report` gets a line for each that cannot."""
     for name in names:
         try:
             split = load(name, folder)
         except MissingData as error:
-            print(f"{name}: skipped, {error}", flush=True)
+            report(f"{name}: skipped, {error}")
         else:
             yield name, split
 

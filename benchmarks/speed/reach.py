@@ -1,0 +1,68 @@
+"""The time that it takes to be as accurate as LightGBM ever gets."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from benchmarks.command import describe
+from benchmarks.datasets import Split
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.contenders import LIGHTGBMS, fit_ours, fit_peer, unfitted_peer
+from benchmarks.speed.rows import Row, errors_of, speedup
+from boostcore import Progress
+
+# Keywords for `train`. Each gets a row for each data set.
+CANDIDATES: list[dict[str, Any]] = [{"loss": "abc-logit"}]
+PATIENCE = 200  # rounds without a better test error, after which either side's search ends
+
+
+def reach(bench: Bench) -> Iterator[Row]:
+    """Time to reach LightGBM's best test error
+
+    An untimed fit finds LightGBM's best round, and another our first round with no more errors. Each goes on
+    to ten times the usual rounds, or until 200 bring no improvement. Plain fits of those lengths are then
+    timed. The ratio is LightGBM's time over ours, and 0 if we never get there.
+    """
+    for name, split in bench.splits("letter15k", "mnist10k", "covertype70k"):
+        peer = bench.screen(name, split, LIGHTGBMS)[0]
+        their_curve = lightgbm_errors(peer, split, 10 * bench.rounds)
+        goal, their_rounds = int(their_curve.min()), int(their_curve.argmin()) + 1
+        calls, reached = {}, {}
+        for settings in CANDIDATES:
+            curve = our_errors(split, 10 * bench.rounds, goal, settings)
+            rounds = int(curve.argmin()) + 1
+            work = f"{name}, `{describe(settings)}`, {rounds} rounds"
+            calls[work], reached[work] = partial(fit_ours, split, rounds, **settings), curve.min() <= goal
+        calls[f"{peer}, {their_rounds} rounds,"] = partial(fit_peer, peer, split, their_rounds)
+        *timings, theirs = bench.race(calls).values()
+        for ours in timings:
+            row = speedup(ours.name, ours, theirs, 5, errors_of(split, ours, theirs))
+            yield row if reached[ours.name] else row._replace(ratio=0, errors=f"{row.errors}; not reached")
+
+
+def lightgbm_errors(peer: str, split: Split, rounds: int) -> np.ndarray:
+    """The test errors after each round."""
+    settings = unfitted_peer(peer, rounds).get_params()
+    settings |= {"objective": "multiclass", "num_class": split.n_classes, "metric": "multi_error"}
+    for name in ("n_estimators", "class_weight", "importance_type"):  # only the estimator knows these
+        del settings[name]
+    rows, curves = lightgbm.Dataset(split.X, split.y), dict[str, Any]()
+    test_rows = rows.create_valid(split.X_test, split.y_test)
+    callbacks: Any = [lightgbm.record_evaluation(curves), lightgbm.early_stopping(PATIENCE, verbose=False)]
+    lightgbm.train(settings, rows, rounds, [test_rows], ["test"], callbacks=callbacks)
+    return np.rint(np.array(curves["test"]["multi_error"]) * len(split.y_test))
+
+
+def our_errors(split: Split, rounds: int, goal: int, settings: dict[str, Any]) -> np.ndarray:
+    """The test errors after each round, up to the first that reaches the goal."""
+    errors: list[int] = []
+
+    def is_done(progress: Progress) -> bool:
+        errors.append(round(progress.record["eval_error"] * len(split.y_test)))
+        return errors[-1] <= goal or len(errors) - errors.index(min(errors)) > PATIENCE
+
+    fit_ours(split, rounds, eval_set=(split.X_test, split.y_test), callbacks=[is_done], **settings)
+    return np.array(errors)
