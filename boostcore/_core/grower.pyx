@@ -185,7 +185,8 @@ cdef int features_per_node(const Presorted* data, double share) noexcept:
 cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
     cdef Py_ssize_t totals_size = (batch.width + N_EXTRAS) * sizeof(double)
     cdef Py_ssize_t list_size = batch.padded_rows + batch.n_chunks * (ROW_LIST - CHUNK)
-    tree.pairs = <double*>arena.reserve(2 * batch.padded_rows, sizeof(double))
+    tree.pairs = <double*>arena.reserve(2 * batch.padded_rows + 2, sizeof(double))
+    tree.pairs[2 * batch.padded_rows] = tree.pairs[2 * batch.padded_rows + 1] = 0
     tree.leaf_hessians = <double*>arena.reserve(batch.padded_rows, sizeof(double))
     tree.rows = <uint32_t*>arena.reserve(list_size, sizeof(uint32_t))
     tree.row_pairs = <double*>arena.reserve(2 * list_size, sizeof(double))

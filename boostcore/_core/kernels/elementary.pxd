@@ -15,22 +15,34 @@ cdef extern from *:
     const double ROUNDER  # adding it leaves the nearest integer in the low bits
 
 
+# exp(x) = power_of_two * exp(remainder). Callers run each half of exp in a loop of its own: the whole chain
+# of dependent steps is too long for a processor to overlap with the next.
+cdef struct Reduced:
+    quad power_of_two
+    quad remainder
+
+
 cdef inline quad line(quad x, double constant, double slope) noexcept nogil:
     return splat(constant) + splat(slope) * x
 
 
-cdef inline quad exp_quad(quad x) noexcept nogil:
-    """Within 2 ulp. The argument is held to -708..709, so the result is never zero or infinite."""
+cdef inline Reduced reduce_argument(quad x) noexcept nogil:
+    """The first half of exp. The argument is held to -708..709, so the result is never zero or infinite."""
     x = smaller(splat(709), larger(splat(-708), x))
     cdef quad shifted = line(x, ROUNDER, 1.4426950408889634), exponent = shifted - splat(ROUNDER)
-    cdef quad r = (x - exponent * splat(LN2_HIGH)) - exponent * splat(LN2_LOW)
-    cdef quad r2 = r * r, r4 = r2 * r2
-    # Taylor's series, grouped so that few steps wait for each other.
+    cdef Reduced reduced
+    reduced.remainder = (x - exponent * splat(LN2_HIGH)) - exponent * splat(LN2_LOW)
+    reduced.power_of_two = from_bits((as_bits(shifted) << 52) + as_bits(splat(1)))
+    return reduced
+
+
+cdef inline quad exp_of(const Reduced* reduced) noexcept nogil:
+    """Within 3 ulp, by Taylor's series, grouped so that few steps wait for each other."""
+    cdef quad r = reduced.remainder, r2 = r * r, r4 = r2 * r2
     cdef quad low = line(r, 1 / 2., 1 / 6.) + r2 * line(r, 1 / 24., 1 / 120.)
     cdef quad middle = line(r, 1 / 720., 1 / 5040.) + r2 * line(r, 1 / 40320., 1 / 362880.)
     cdef quad high = line(r, 1 / 3628800., 1 / 39916800.) + r2 * splat(1 / 479001600.)
-    cdef quad series = splat(1) + (r + r2 * (low + r4 * (middle + r4 * high)))
-    return series * from_bits((as_bits(shifted) << 52) + as_bits(splat(1)))
+    return reduced.power_of_two * (splat(1) + ((r + r2 * low) + (r2 * r4) * (middle + r4 * high)))
 
 
 cdef inline quad log1p_quad(quad x) noexcept nogil:

@@ -35,7 +35,6 @@ cdef enum:
     CHUNK = 16_384  # rows in a subtask; fixed, so that inexact sums group alike for any thread count
     ROW_LIST = CHUNK + 16  # room for a chunk's selected rows, which are written a few past the end
     LEAF_MASK = 0x7FFF  # the top bit of a row's leaf marks it as out of the sample
-    WALK = 256  # presorted rows looked at in one go
     BAD_STATISTICS = -1  # in place of a tree's leaf count
 
 
@@ -115,7 +114,7 @@ cdef struct Tree:
     int thread
     Source source
     uint16_t* leaf_of_row
-    double* pairs  # each row's gradient and split weight
+    double* pairs  # each row's gradient and split weight; zeros for the row after the padding
     double* leaf_hessians  # each row's, when they are not the split weights
     double gradient_scale  # grid units in 1.0
     double split_weight_scale

@@ -3,10 +3,10 @@
 from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memset
 
-from boostcore._core.dataset cimport Feature, Group
+from boostcore._core.dataset cimport Feature, Fold, Group
 from boostcore._core.kernels.growth cimport CHUNK, CLASSES, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk
 from boostcore._core.kernels.vector cimport (
-    add_to, as_bits, from_bits, load, load_twice, prefetch, quad, quad_of, store,
+    add_to, as_bits, from_bits, load, load_twice, prefetch, quad, quad_of, splat, store,
 )
 
 
@@ -104,21 +104,35 @@ cdef inline void subtract(double* target, const double* values, Py_ssize_t count
 
 
 cdef inline void fold_bundles(double* cells, const Group* group, Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(group.n_folds):
-        add_cell(cells + group.folds[i].block * width, cells + group.folds[i].joint * width, width)
-        add_cell(cells + group.folds[i].parent * width, cells + group.folds[i].joint * width, width)
+    """A block's folds are adjacent, so its sum can stay in a register."""
+    cdef const Fold* folds = group.folds
+    cdef Py_ssize_t part, i, block, n_folds = group.n_folds
+    cdef quad joint, total
+    for part in range(0, width, 4):
+        i = 0
+        while i < n_folds:
+            block, total = folds[i].block, splat(0)
+            while i < n_folds and folds[i].block == block:
+                joint = load(cells + folds[i].joint * width + part)
+                add_to(cells + folds[i].parent * width + part, joint)
+                total = total + joint
+                i += 1
+            store(cells + block * width + part, total)
 
 
 cdef inline void derive_zero_block(
     double* cells, const Feature* feature, const double* totals, Py_ssize_t width
 ) noexcept nogil:
     cdef Py_ssize_t i, block
+    cdef const double* cell
     cdef quad rest
     for i in range(0, width, 4):
         rest = load(totals + i)
-        for block in range(feature.n_cells):
-            rest = rest - load(cells + block * width + i)
+        for block in range(0, feature.n_blocks, 4):
+            cell = cells + block * width + i
+            rest = rest - ((load(cell) + load(cell + width)) + (load(cell + 2 * width) + load(cell + 3 * width)))
+        if feature.missing_block >= 0:
+            rest = rest - load(cells + feature.missing_block * width + i)
         store(cells + feature.zero_block * width + i, rest)
 
 

@@ -4,11 +4,10 @@ from libc.math cimport INFINITY, nextafter
 
 from boostcore._core.dataset cimport Group, Presorted, can_split
 from boostcore._core.kernels.criteria cimport Node, describe, is_pure
+from boostcore._core.kernels.exploration cimport explore_group
 from boostcore._core.kernels.growth cimport COUNT, Finding, Leaf, Tree, draw_below, feature_bounds, totals_of
 from boostcore._core.kernels.histogram cimport fill_group, subtract
-from boostcore._core.kernels.search cimport (
-    Search, bound_group, explore_group, is_better, no_candidate, start_search,
-)
+from boostcore._core.kernels.search cimport Search, bound_group, is_better, no_candidate, start_search
 from boostcore._core.team cimport share
 
 
@@ -35,7 +34,8 @@ cdef inline double promise(const Leaf* leaf) noexcept nogil:
 
 
 cdef inline void forget_splits(Leaf* leaf) noexcept nogil:
-    leaf.best, leaf.reached, leaf.unexplored = no_candidate(), -INFINITY, -INFINITY
+    leaf.best = no_candidate()
+    leaf.reached = leaf.unexplored = -INFINITY
 
 
 cdef inline void release_histogram(Tree* tree, Leaf* leaf) noexcept nogil:

@@ -1,20 +1,14 @@
-"""Find a node's best split: first a bound for each feature, and a look inside blocks only on demand."""
+"""The first stage of the search: from a node's histogram alone, bound what each feature can gain."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from boostcore._core.dataset cimport ROW_MASK, Feature, Group
+from boostcore._core.dataset cimport Feature, Group
 from boostcore._core.kernels.categories cimport gain_by_chance, order_levels
-from boostcore._core.kernels.criteria cimport (
-    Blocks, Extremes, Node, class_gain, gains_of, leaves_enough_rows, scan,
-)
+from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, scan
 from boostcore._core.kernels.growth cimport (
-    CLASS_GINI, CLASSES, COUNT, GRADIENT, SPLIT_WEIGHT, WALK, Candidate, Finding, Scratch, Tree, draw_below,
-    feature_bounds,
+    CLASSES, COUNT, Candidate, Finding, Scratch, Tree, draw_below, feature_bounds,
 )
-from boostcore._core.kernels.histogram cimport add_cell
-from boostcore._core.kernels.vector cimport lane, prefetch, splat
 from boostcore._core.memory cimport round_up
 
 
@@ -134,115 +128,4 @@ cdef inline Finding bound_group(Search* search, const Group* group) noexcept nog
             found.reached = max(found.reached, extremes.gain)
         bounds[index] = bound
         found.unexplored = max(found.unexplored, bound)
-    return found
-
-
-# The rows of a stretch of presorted order that are in the node.
-cdef struct Members:
-    uint32_t[WALK] positions
-    uint32_t[WALK] ranks  # equal for equal values
-    uint32_t last_rank
-
-
-cdef inline int find_members(
-    const Search* search, Py_ssize_t start, Py_ssize_t stop, Members* members
-) noexcept nogil:
-    cdef const uint32_t* order = search.feature.order
-    cdef const uint16_t* leaves = search.tree.leaf_of_row
-    cdef uint32_t rank = members.last_rank
-    cdef Py_ssize_t at, count = 0
-    cdef uint16_t leaf = search.leaf
-    for at in range(start, stop):
-        rank += order[at] >> 31
-        members.positions[count], members.ranks[count] = at, rank
-        count += leaves[order[at] & ROW_MASK] == leaf
-    members.last_rank = rank
-    for at in range(count):
-        prefetch(search.tree.pairs + 2 * <Py_ssize_t>(order[members.positions[at]] & ROW_MASK))
-    return count
-
-
-cdef inline void walk_block(const Search* search, int block, bint missing_left, Candidate* best) noexcept nogil:
-    """Try every threshold between the node's rows inside a block. scratch.left sums the rows before it."""
-    cdef Node node = search.node
-    cdef const Feature* feature = search.feature
-    cdef double* left = search.scratch.left + node.width
-    memcpy(left, search.scratch.left, node.width * sizeof(double))
-    cdef double gradient = left[GRADIENT], weight = left[SPLIT_WEIGHT], first_count = left[COUNT]
-    cdef Candidate split = Candidate(0, first_count, search.index, missing_left, block, 0)
-    cdef Py_ssize_t i, start = feature.starts[block], stop = feature.starts[block + 1]
-    cdef const double* pair
-    cdef uint32_t rank = 0
-    cdef Members members
-    members.last_rank = 0
-    while start < stop:
-        for i in range(find_members(search, start, min(start + WALK, stop), &members)):
-            if members.ranks[i] != rank and split.left_rows > first_count:
-                if node.criterion >= CLASS_GINI:
-                    left[SPLIT_WEIGHT] = weight
-                    split.gain = class_gain(&node, left)
-                else:
-                    split.gain = lane(gains_of(&node, splat(gradient), splat(weight)), 0)
-                if split.gain >= best.gain and leaves_enough_rows(&node, split.left_rows):
-                    if is_better(&split, best):
-                        best[0] = split
-            pair = search.tree.pairs + 2 * <Py_ssize_t>(feature.order[members.positions[i]] & ROW_MASK)
-            if node.criterion >= CLASS_GINI:
-                left[CLASSES + <int>pair[0]] += pair[1]
-            gradient += pair[0]
-            weight += pair[1]
-            split.left_rows += 1
-            split.position, rank = members.positions[i] + 1, members.ranks[i]
-        start += WALK
-
-
-cdef inline double explore_side(
-    const Search* search, bint missing_left, double floor, double ceiling, Candidate* best
-) noexcept nogil:
-    """Examine the edges and insides that can gain from `floor` to `ceiling`; return the largest gain below."""
-    cdef const Scratch* scratch = search.scratch
-    cdef double below = -INFINITY, gain, bound = -INFINITY
-    cdef Candidate edge
-    cdef int block, n_summed = 0
-    scan_side(search, missing_left)
-    for block in range(search.blocks.count):
-        gain = scratch.gains[block]
-        if search.blocks.lows:
-            bound = scratch.bounds[block]
-        if gain < floor and bound < floor:
-            below = max(below, gain, bound)
-            continue
-        while n_summed < block:
-            add_cell(scratch.left, cell_at(search, n_summed), search.node.width)
-            n_summed += 1
-        if bound < floor:
-            below = max(below, bound)
-        elif bound <= ceiling:
-            walk_block(search, block, missing_left, best)
-        if gain < floor:
-            below = max(below, gain)
-        elif is_edge(search, block):
-            edge = Candidate(gain, scratch.left[COUNT], search.index, missing_left, block, 0xFFFFFFFFU)
-            edge.left_rows += cell_at(search, block)[COUNT]
-            if is_better(&edge, best):
-                best[0] = edge
-        floor = max(floor, best.gain)
-    return below
-
-
-cdef inline Finding explore_group(Search* search, const Group* group, double floor) noexcept nogil:
-    """Find the group's best split if it gains at least `floor`, and lower the features' bounds."""
-    cdef double* bounds = feature_bounds(search.tree, search.leaf)
-    cdef Finding found = Finding(search.tree.leaves[search.leaf].best, -INFINITY, -INFINITY)
-    cdef double ceiling
-    cdef int i, index, side
-    for i in range(group.n_features):
-        index = group.features[i]
-        floor = max(floor, found.best.gain)
-        if bounds[index] >= floor:
-            ceiling, bounds[index] = bounds[index], -INFINITY
-            turn_to(search, index)
-            for side in range(search.n_sides):
-                bounds[index] = max(bounds[index], explore_side(search, side, floor, ceiling, &found.best))
-        found.unexplored = max(found.unexplored, bounds[index])
     return found

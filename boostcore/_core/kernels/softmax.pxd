@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t
 
-from boostcore._core.kernels.elementary cimport exp_quad, log1p_quad
+from boostcore._core.kernels.elementary cimport Reduced, exp_of, log1p_quad, reduce_argument
 from boostcore._core.kernels.vector cimport (
     add_to, choose, equal, larger, less, load, load_some, quad, quad_bits, splat, store, store_some,
 )
@@ -26,13 +26,14 @@ cdef struct Softmax:
 
 
 cdef struct Tile:
-    Py_ssize_t start
-    Py_ssize_t count
+    Reduced[TILE >> 2] reduced
     double[TILE] tops  # each row's largest score
     double[TILE] rests  # its sum of exp(score - top), less the top's own 1
     double[TILE] ties  # classes at the top, less one
     double[TILE] inverses
     double[TILE] labels
+    Py_ssize_t start
+    Py_ssize_t count
 
 
 cdef inline void find_tops(const Softmax* job, Tile* tile) noexcept nogil:
@@ -58,7 +59,10 @@ cdef inline void exponentiate(const Softmax* job, Tile* tile, double* out) noexc
         at = k * job.n_rows + tile.start
         for i in range(0, count, 4):
             gap = load_some(scores + at + i, count - i) - load(tile.tops + i)
-            power, is_top = exp_quad(gap), equal(gap, zero)
+            tile.reduced[i >> 2] = reduce_argument(gap)
+        for i in range(0, count, 4):
+            power = exp_of(&tile.reduced[i >> 2])
+            is_top = equal(power, splat(1))
             add_to(tile.rests + i, choose(is_top, zero, power))
             add_to(tile.ties + i, choose(is_top, splat(1), zero))
             if out:
@@ -81,12 +85,12 @@ cdef inline void write_losses(const Softmax* job, Tile* tile) noexcept nogil:
 
 cdef inline void normalise(Softmax job, Tile* tile, const double* powers) noexcept nogil:
     cdef Py_ssize_t k, i, at, count = tile.count
-    cdef quad power, p, others, one = splat(1)
+    cdef quad power, p, others, label, one = splat(1)
     if job.gradients:
         for i in range(count):
             tile.labels[i] = job.labels[tile.start + i]
     for k in range(job.n_classes):
-        at = k * job.n_rows + tile.start
+        at, label = k * job.n_rows + tile.start, splat(k)
         for i in range(0, count, 4):
             power = load_some(powers + at + i, count - i)
             p = power * load(tile.inverses + i)
@@ -95,7 +99,7 @@ cdef inline void normalise(Softmax job, Tile* tile, const double* powers) noexce
             if job.gradients:
                 others = (load(tile.rests + i) + (one - power)) * load(tile.inverses + i)
                 store_some(job.hessians + at + i, p * others, count - i)
-                p = choose(equal(load(tile.labels + i), splat(k)), -others, p)
+                p = choose(equal(load(tile.labels + i), label), -others, p)
                 store_some(job.gradients + at + i, p, count - i)
 
 
@@ -138,7 +142,7 @@ cdef inline void argmax_rows(void* context, Py_ssize_t index, int thread) noexce
 
 
 cdef enum:
-    VALUES_PER_TASK = 8192
+    VALUES_PER_TASK = 32 * TILE
 
 
 cdef struct Exponential:
@@ -149,6 +153,12 @@ cdef struct Exponential:
 
 cdef inline void exp_values(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Exponential job = (<Exponential*>context)[0]
-    cdef Py_ssize_t i, stop = min(job.count, (index + 1) * VALUES_PER_TASK)
-    for i in range(index * VALUES_PER_TASK, stop, 4):
-        store_some(job.out + i, exp_quad(load_some(job.values + i, stop - i)), stop - i)
+    cdef Py_ssize_t i, count, start = index * VALUES_PER_TASK, stop = min(job.count, start + VALUES_PER_TASK)
+    cdef Tile tile
+    while start < stop:
+        count = min(<Py_ssize_t>TILE, stop - start)
+        for i in range(0, count, 4):
+            tile.reduced[i >> 2] = reduce_argument(load_some(job.values + start + i, count - i))
+        for i in range(0, count, 4):
+            store_some(job.out + start + i, exp_of(&tile.reduced[i >> 2]), count - i)
+        start += TILE

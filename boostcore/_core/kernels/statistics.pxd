@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, frexp, isfinite, ldexp
 from libc.string cimport memset
 
+from boostcore._core.kernels.elementary cimport ROUNDER
 from boostcore._core.kernels.growth cimport (
     ABSOLUTE_GRADIENT, CHUNK, CLASSES, COUNT, GRADIENT, LEAF_HESSIAN, N_EXTRAS, SAMPLE_WEIGHT, SPLIT_WEIGHT,
     SQUARED_GRADIENT, Batch, Source, Tree, has_classes, rows_in_chunk,
@@ -93,15 +94,20 @@ cdef inline double grid_scale(double magnitude) noexcept nogil:
     return ldexp(1, min(50 - exponent, 1000))
 
 
-cdef inline quad round_to_grid(double* values, Py_ssize_t count, quad scale, quad least) noexcept nogil:
-    """Round in place, whole quads at a time, and return each lane's sum of squares."""
-    cdef quad value, shift = splat(6755399441055744.0), squares = splat(0)  # adding 1.5 * 2^52 drops the fraction
+cdef inline void round_to_grid(double* values, Py_ssize_t count, quad scale, quad least) noexcept nogil:
+    """Round in place, whole quads at a time."""
     cdef Py_ssize_t i
     for i in range(0, count, 4):
-        value = larger((load(values + i) * scale + shift) - shift, least)
-        store(values + i, value)
-        squares = squares + value * value
-    return squares
+        store(values + i, larger((load(values + i) * scale + splat(ROUNDER)) - splat(ROUNDER), least))
+
+
+cdef inline double sum_of_squares(const double* pairs, Py_ssize_t count, int member) noexcept nogil:
+    cdef quad value, total = splat(0)
+    cdef Py_ssize_t i
+    for i in range(0, 2 * count, 4):
+        value = load_some(pairs + i, 2 * count - i)
+        total = total + value * value
+    return lane(total, member) + lane(total, member + 2)
 
 
 cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil:
@@ -143,10 +149,10 @@ cdef inline void round_chunk(void* context, Py_ssize_t chunk, int thread) noexce
     cdef quad scale = quad_of(tree.gradient_scale, tree.split_weight_scale, 0, 0)
     # No weight rounds to nothing, so no side with rows divides by zero.
     cdef quad least = quad_of(-INFINITY, 1, -INFINITY, 1)
-    cdef quad squares = round_to_grid(tree.pairs + 2 * start, 2 * count, low_halves(scale, scale), least)
+    round_to_grid(tree.pairs + 2 * start, 2 * count, low_halves(scale, scale), least)
     total_pairs(batch, tree.pairs + 2 * start, count, totals)
-    squares = squares + high_halves(squares, squares)
-    extras[SQUARED_GRADIENT] = lane(squares, 1) if has_classes(batch) else lane(squares, 0)
+    if batch.data.most_levels:
+        extras[SQUARED_GRADIENT] = sum_of_squares(tree.pairs + 2 * start, count, has_classes(batch))
     if batch.splits_by_rows:
         round_to_grid(tree.leaf_hessians + start, count, splat(tree.hessian_scale), splat(1))
         extras[LEAF_HESSIAN] = sum_of(tree.leaf_hessians + start, count)

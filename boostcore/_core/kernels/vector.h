@@ -20,7 +20,8 @@
 #endif
 
 typedef VECTOR(double, 16) pair;
-typedef VECTOR(double, 32) quad;
+typedef double quad __attribute__((vector_size(32)));
+typedef VECTOR(double, 32) unaligned_quad;
 typedef VECTOR(uint64_t, 32) quad_bits;
 typedef VECTOR(uint16_t, 2 * SHORTS) shorts;
 typedef VECTOR(int16_t, 2 * SHORTS) signed_shorts;
@@ -29,10 +30,12 @@ typedef VECTOR(int16_t, 2 * SHORTS) signed_shorts;
 #define HIGH(x) ((pair){(x)[2], (x)[3]})
 INLINE quad join(pair low, pair high) { return (quad){low[0], low[1], high[0], high[1]}; }
 
+INLINE pair load_pair(const double *at) { return *(const pair *)at; }
+
 INLINE quad quad_of(double a, double b, double c, double d) { return (quad){a, b, c, d}; }
 INLINE quad splat(double x) { return (quad){x, x, x, x}; }
-INLINE quad load(const double *at) { return *(const quad *)at; }
-INLINE void store(double *at, quad x) { *(quad *)at = x; }
+INLINE quad load(const double *at) { return *(const unaligned_quad *)at; }
+INLINE void store(double *at, quad x) { *(unaligned_quad *)at = x; }
 #define lane(x, i) ((x)[i])
 #define as_bits(x) ((quad_bits)(x))
 #define from_bits(x) ((quad)(x))

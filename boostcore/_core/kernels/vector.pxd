@@ -4,11 +4,14 @@ from libc.stdint cimport uint16_t, uint64_t
 
 
 cdef extern from "vector.h" nogil:
+    ctypedef double pair
     ctypedef double quad
     ctypedef uint64_t quad_bits
     ctypedef unsigned int shorts
     enum: SHORTS
 
+    pair load_pair(const double*)
+    quad join(pair, pair)
     quad quad_of(double, double, double, double)
     quad splat(double)
     quad load(const double*)
