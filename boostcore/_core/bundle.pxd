@@ -23,8 +23,3 @@ cdef class Bundle:
 
 
 cdef list find_bundles(const Presorted* data)
-
-
-cdef inline bint is_dense(Py_ssize_t n_stored, Py_ssize_t n_rows) noexcept:
-    """Whether an entry for every row is cheaper than lists of varying length."""
-    return n_stored >= 0.3 * n_rows

@@ -65,7 +65,8 @@ cdef class Bundle:
 
 
 cdef bint is_worth_keeping(Bundle bundle, Py_ssize_t n_rows):
-    return len(bundle.features) > 1 and is_dense(bundle.n_rows_stored, n_rows)
+    """A bundle costs an add for every row, so one that is mostly zeros is better left to a sparse group."""
+    return len(bundle.features) > 1 and bundle.n_rows_stored >= 0.3 * n_rows
 
 
 cdef list find_bundles(const Presorted* data):

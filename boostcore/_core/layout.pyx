@@ -2,17 +2,20 @@
 
 from libc.stdint cimport uint16_t, uint32_t
 
-from boostcore._core.bundle cimport Bundle, find_bundles, is_dense
+from boostcore._core.bundle cimport Bundle, find_bundles
 from boostcore._core.dataset cimport ROW_MASK, Feature, Fold, Group, can_split
 from boostcore._core.memory cimport divide_up
 
 
 cdef enum:
     CELLS_IN_CACHE = 1024  # 32 KB
-    MOST_CELLS = 65_536  # what a 16-bit entry can name
+    MOST_CELLS = 16_384  # what a 16-bit entry can name
     FEWEST_COLUMNS = 4  # with fewer, reading the rows again for each group costs more than the cache saves
     MOST_COLUMNS = 16
-    SPARSE_ENTRIES_PER_ROW = 8  # likewise
+    SPARSE_ENTRIES_PER_ROW = 40  # likewise
+
+# With more zeros, leaving them out beats the fixed width of a dense group.
+cdef double DENSE_SHARE = 0.8
 
 
 # Where a dense group's entries come from: a column of blocks or of joint cells, and its first cell.
@@ -34,7 +37,8 @@ cdef int lay_out_groups(Presorted* data, Arena arena, Team team) except -1:
     dense, sparse = [], []
     for index in range(data.matrix.n_features):
         if can_split(&data.features[index]) and index not in bundled:
-            (dense if is_dense(data.features[index].n_stored, data.matrix.n_rows) else sparse).append(index)
+            is_dense = data.features[index].n_stored >= DENSE_SHARE * data.matrix.n_rows
+            (dense if is_dense else sparse).append(index)
     dense_groups = divide_dense(data, dense + bundles)
     sparse_groups = divide_sparse(data, sparse)
 
@@ -171,7 +175,7 @@ cdef void fill_dense(Group* group, const Columns* columns, Py_ssize_t n_rows) no
     cdef Py_ssize_t row, position
     for row in range(n_rows):
         for position in range(group.cells_per_row):
-            cell[position] = columns.sources[position][row] + columns.offsets[position]
+            cell[position] = 4 * (columns.sources[position][row] + columns.offsets[position])
         cell += group.cells_per_row
 
 
@@ -192,5 +196,5 @@ cdef void fill_sparse(const Presorted* data, Group* group) noexcept nogil:
         for block in range(feature.n_cells):
             for at in range(feature.starts[block], feature.starts[block + 1]):
                 row = feature.order[at] & ROW_MASK
-                cells[starts[row + 1]] = feature.first_cell - group.first_cell + block
+                cells[starts[row + 1]] = 4 * (feature.first_cell - group.first_cell + block)
                 starts[row + 1] += 1

@@ -23,6 +23,7 @@ cdef struct Sorting:
     Presorted* data
     int max_bins  # 0 for exact splits
     int max_levels
+    double blocks_per_root
     Py_ssize_t longest
     uint64_t* keys  # scratch: 2 * longest for each thread
     uint32_t* rows  # scratch: longest for each thread
@@ -43,13 +44,14 @@ cdef int presort(
     cdef double n_values = data.matrix.starts[n_features] if data.matrix.starts else (
         data.matrix.n_rows * n_features
     )
-    cdef Sorting job = Sorting(data, max_bins, MAX_LEVELS, 0, NULL, NULL)
+    cdef Sorting job = Sorting(data, max_bins, MAX_LEVELS, 0, 0, NULL, NULL)
     cdef Arena scratch = Arena()
     data.features = <Feature*>arena.zeros(n_features, sizeof(Feature))
     team.run(count_stored, data, divide_up(n_features, FEATURES_PER_COUNT), 2 * n_values)
     for j in range(n_features):
         data.features[j].is_categorical = is_categorical[j]
         job.longest = max(job.longest, data.features[j].n_stored)
+    job.blocks_per_root = blocks_per_root(data)
     allocate_features(&job, arena)
     job.keys = <uint64_t*>scratch.reserve(2 * job.longest * team.pool.n_threads, sizeof(uint64_t))
     job.rows = <uint32_t*>scratch.reserve(job.longest * team.pool.n_threads, sizeof(uint32_t))
@@ -86,13 +88,28 @@ cdef void count_stored(void* context, Py_ssize_t index, int thread) noexcept nog
             data.features[j].n_stored += count
 
 
-cdef inline Py_ssize_t regular_blocks(Py_ssize_t n_values) noexcept nogil:
-    """A block's bound grows with its rows, and the best gain only with the root of the node's."""
-    return min(<Py_ssize_t>(0.7 * sqrt(n_values)) + 1, MOST_BLOCKS)
+cdef double blocks_per_root(const Presorted* data) noexcept:
+    """A feature's blocks over the square root of its values.
+
+    A block's bound grows with its rows, and the best gain only with the root of the node's. Every feature
+    is scanned but few are walked, so wide data gets fewer blocks.
+    """
+    cdef double width = 1, factor = 3
+    cdef Py_ssize_t j
+    for j in range(data.matrix.n_features):
+        width += sqrt(<double>data.features[j].n_stored / data.matrix.n_rows)
+    # 3 / cbrt(width) in steps, since cbrt's last bit differs between systems.
+    while factor * factor * factor * width > 27:
+        factor *= 0.95
+    return factor
+
+
+cdef inline Py_ssize_t regular_blocks(const Sorting* job, Py_ssize_t n_values) noexcept nogil:
+    return min(<Py_ssize_t>(job.blocks_per_root * sqrt(n_values)) + 1, MOST_BLOCKS)
 
 
 cdef Py_ssize_t block_capacity(const Sorting* job, const Feature* feature) noexcept nogil:
-    cdef Py_ssize_t planned = job.max_bins or 2 * regular_blocks(feature.n_stored)
+    cdef Py_ssize_t planned = job.max_bins or 2 * regular_blocks(job, feature.n_stored)
     if feature.is_categorical:
         planned = job.max_levels
     return min(feature.n_stored + 8, planned + EXTRA_BLOCKS)
@@ -142,8 +159,9 @@ cdef void sort_feature(void* context, Py_ssize_t j, int thread) noexcept nogil:
     if feature.is_categorical and n_distinct > job.max_levels:
         feature.n_blocks = -1
         return
-    if not feature.is_categorical and n_distinct > (job.max_bins or regular_blocks(cutter.n_present)):
-        plan_blocks(&cutter, items.keys, job.max_bins)
+    cdef Py_ssize_t n_regular = regular_blocks(job, cutter.n_present)
+    if not feature.is_categorical and n_distinct > (job.max_bins or 2 * n_regular):
+        plan_blocks(&cutter, items.keys, n_regular, job.max_bins)
         feature.has_interiors = not job.max_bins
     cut_blocks(feature, &cutter, items.keys)
     if feature.column:
@@ -177,13 +195,13 @@ cdef Py_ssize_t mark_new_values(Keyed items, Py_ssize_t count) noexcept nogil:
     return n_distinct
 
 
-cdef void plan_blocks(Cutter* cutter, const uint64_t* keys, int max_bins) noexcept nogil:
+cdef void plan_blocks(Cutter* cutter, const uint64_t* keys, Py_ssize_t n_regular, int max_bins) noexcept nogil:
     cdef bint spans_zero = value_of(keys[0]) < 0 < value_of(keys[cutter.n_present - 1])
     if max_bins:
         # Zeros take a bin, and end the bin before them early.
         cutter.bins_left = max(1, max_bins - (1 + spans_zero if cutter.n_zeros else 0))
     else:
-        cutter.block_size = divide_up(cutter.n_present, regular_blocks(cutter.n_present))
+        cutter.block_size = divide_up(cutter.n_present, n_regular)
 
 
 cdef Py_ssize_t next_block_size(Cutter* cutter, Py_ssize_t start, bint is_positive) noexcept nogil:

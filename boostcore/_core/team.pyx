@@ -26,6 +26,17 @@ cdef extern from "<sched.h>" nogil:
     int sched_yield()
 
 
+cdef extern from * nogil:
+    """
+    #if defined(__x86_64__)
+    #define relax_processor() __builtin_ia32_pause()
+    #else
+    #define relax_processor() __asm__ volatile("yield")
+    #endif
+    """
+    void relax_processor()
+
+
 cdef extern from "Python.h":
     # Declared without `except`: the exception stays set until Team.run is back under the GIL.
     int check_signals_quietly "PyErr_CheckSignals"() noexcept
@@ -102,10 +113,11 @@ cdef int raise_pending() except -1:
 
 
 cdef void lead(Pool* pool, Task task, void* context, Py_ssize_t n_tasks) noexcept nogil:
+    cdef int tries = 0
     publish(pool, pool.jobs, task, context, n_tasks)
     while atomic_get(&pool.jobs.unfinished):
         if not work(pool, 0):
-            sched_yield()
+            wait_a_moment(&tries)
         interrupted(pool, 0)
 
 
@@ -115,6 +127,7 @@ cdef void share(
     """From inside a task, run subtasks with the help of any idle thread."""
     cdef Job* job = &pool.jobs[1 + thread]
     cdef Py_ssize_t index
+    cdef int tries = 0
     if n_tasks == 1 or cycles < CYCLES_WORTH_SHARING or atomic_get(&pool.jobs.unclaimed):
         for index in range(n_tasks):
             task(context, index, thread)
@@ -123,6 +136,15 @@ cdef void share(
     while run_one(job, thread, False):
         pass
     while atomic_get(&job.unfinished):
+        wait_a_moment(&tries)
+
+
+cdef void wait_a_moment(int* tries) noexcept nogil:
+    """Mostly a pause, which reacts at once; now and then a yield, for when threads outnumber cores."""
+    tries[0] = (tries[0] + 1) % 32
+    if tries[0]:
+        relax_processor()
+    else:
         sched_yield()
 
 
@@ -171,12 +193,12 @@ cdef bint work(Pool* pool, int thread) noexcept nogil:
 
 cdef void* serve(void* context) noexcept nogil:
     cdef Pool* pool = <Pool*>context
-    cdef int thread = atomic_add(&pool.n_started, 1)
+    cdef int thread = atomic_add(&pool.n_started, 1), tries = 0
     cdef double bedtime = now() + SECONDS_AWAKE
     while not atomic_get(&pool.closing):
         if not work(pool, thread):
             if now() < bedtime:
-                sched_yield()
+                wait_a_moment(&tries)
                 continue
             sleep_until_needed(pool)
         bedtime = now() + SECONDS_AWAKE

@@ -16,7 +16,7 @@ from boostcore._core.kernels.growth cimport (
 from boostcore._core.kernels.histogram cimport add_cell
 from boostcore._core.kernels.vector cimport (
     absolute, choose, even_lanes, high_halves, lane, larger, largest_lane, less, load, low_halves, odd_lanes,
-    previous_lanes, quad, quad_bits, smaller, splat, store, sum_lanes,
+    previous_lanes, quad, quad_bits, splat, store, sum_lanes,
 )
 
 
@@ -98,21 +98,26 @@ cdef inline quad balance(const Node* node, quad weight) noexcept nogil:
     return (weight + splat(node.l2)) * (splat(node.weight) - weight + splat(node.l2))
 
 
+cdef inline quad leverage(const Node* node, quad weight) noexcept nogil:
+    """What D^2 is multiplied by."""
+    return splat(node.inverse_weight) / balance(node, weight)
+
+
 cdef inline quad travel(const Node* node, quad magnitude, quad weight) noexcept nogil:
     if node.criterion == SIGN_ERROR:
         return magnitude + magnitude
     return magnitude * splat(node.weight + 2 * node.l2) + weight * splat(fabs(node.gradient))
 
 
-cdef inline quad gain_from(const Node* node, quad difference, quad balance) noexcept nogil:
+cdef inline quad gain_from(const Node* node, quad difference, quad leverage) noexcept nogil:
     if node.criterion == SIGN_ERROR:
         return absolute(difference) - splat(node.cost)
-    return difference * difference / balance * splat(node.inverse_weight) - splat(node.cost)
+    return difference * difference * leverage - splat(node.cost)
 
 
 cdef inline quad gains_of(const Node* node, quad gradient, quad weight) noexcept nogil:
     """The gains of four splits, from their left sums."""
-    return gain_from(node, difference(node, gradient, weight), balance(node, weight))
+    return gain_from(node, difference(node, gradient, weight), leverage(node, weight))
 
 
 cdef inline quad reach(const Node* node, quad start, quad end, quad travel) noexcept nogil:
@@ -121,9 +126,9 @@ cdef inline quad reach(const Node* node, quad start, quad end, quad travel) noex
 
 cdef inline Extremes scan_sums(Node node, Blocks blocks, const double* start, Scratch* out) noexcept nogil:
     cdef quad first, second, third, fourth = load(start), none = splat(-INFINITY)
-    cdef quad gradient, weight, magnitude, count, d, b, t, count_before, gains, bounds
+    cdef quad gradient, weight, magnitude, count, d, lever, t, count_before, gains, bounds
     cdef quad last_d = difference(&node, splat(start[GRADIENT]), splat(start[SPLIT_WEIGHT]))
-    cdef quad last_b = balance(&node, splat(start[SPLIT_WEIGHT]))
+    cdef quad last_lever = leverage(&node, splat(start[SPLIT_WEIGHT]))
     cdef quad last_t = travel(&node, splat(start[ABSOLUTE_GRADIENT]), splat(start[SPLIT_WEIGHT]))
     cdef quad last_count = splat(start[COUNT]), best_gains = none, best_bounds = none
     cdef quad fewest = splat(node.min_rows), most = splat(node.count - node.min_rows)
@@ -140,21 +145,21 @@ cdef inline Extremes scan_sums(Node node, Blocks blocks, const double* start, Sc
         gradient = low_halves(even_lanes(first, second), even_lanes(third, fourth))
         weight = low_halves(odd_lanes(first, second), odd_lanes(third, fourth))
         count = high_halves(odd_lanes(first, second), odd_lanes(third, fourth))
-        d, b = difference(&node, gradient, weight), balance(&node, weight)
-        gains = choose(less(count, fewest) | less(most, count), none, gain_from(&node, d, b))
+        d, lever = difference(&node, gradient, weight), leverage(&node, weight)
+        gains = choose(less(count, fewest) | less(most, count), none, gain_from(&node, d, lever))
         store(out_gains + block, gains)
         best_gains = larger(best_gains, gains)
         if blocks.lows:
             magnitude = high_halves(even_lanes(first, second), even_lanes(third, fourth))
             t, count_before = travel(&node, magnitude, weight), previous_lanes(last_count, count)
             bounds = reach(&node, previous_lanes(last_d, d), d, t - previous_lanes(last_t, t))
-            bounds = gain_from(&node, bounds, smaller(previous_lanes(last_b, b), b))
+            bounds = gain_from(&node, bounds, larger(previous_lanes(last_lever, lever), lever))
             has_inside = less(load(blocks.lows + block), load(blocks.highs + block))
             has_inside = has_inside & less(larger(count_before + splat(1), fewest), count)
             bounds = choose(has_inside & less(count_before, most), bounds, none)
             store(out_bounds + block, bounds)
             best_bounds = larger(best_bounds, bounds)
-            last_d, last_b, last_t, last_count = d, b, t, count
+            last_d, last_lever, last_t, last_count = d, lever, t, count
     return Extremes(largest_lane(best_gains), largest_lane(larger(best_gains, best_bounds)))
 
 

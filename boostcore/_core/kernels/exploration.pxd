@@ -7,12 +7,12 @@ from libc.string cimport memcpy
 from boostcore._core.dataset cimport ROW_MASK, Group
 from boostcore._core.kernels.criteria cimport Node, class_gain, gains_of, leaves_enough_rows
 from boostcore._core.kernels.growth cimport (
-    CLASS_GINI, CLASSES, COUNT, GRADIENT, SPLIT_WEIGHT, Candidate, Finding, Scratch, feature_bounds,
+    CLASS_GINI, CLASSES, COUNT, GRADIENT, SPLIT_WEIGHT, Candidate, Finding, feature_bounds,
 )
-from boostcore._core.kernels.histogram cimport add_cell
+from boostcore._core.kernels.histogram cimport add_cells
 from boostcore._core.kernels.search cimport Search, cell_at, is_better, is_edge, scan_side, turn_to
 from boostcore._core.kernels.vector cimport (
-    even_lanes, join, lane, larger, largest_lane, load_pair, odd_lanes, pair, prefetch, quad, splat,
+    even_lanes, join, lane, larger, largest_lane, load, load_pair, odd_lanes, pair, prefetch, quad, splat,
 )
 
 
@@ -102,38 +102,42 @@ cdef inline void walk_block(const Search* search, int block, bint missing_left, 
         split.position, is_new_value = at + 1, False
 
 
+cdef inline void try_edge(const Search* search, int block, bint missing_left, Candidate* best) noexcept nogil:
+    cdef double left_rows = search.scratch.left[COUNT] + cell_at(search, block)[COUNT]
+    cdef Candidate edge = Candidate(
+        search.scratch.gains[block], left_rows, search.index, missing_left, block, 0xFFFFFFFFU
+    )
+    if is_edge(search, block) and is_better(&edge, best):
+        best[0] = edge
+
+
 cdef inline double explore_side(
     const Search* search, bint missing_left, double floor, double ceiling, Candidate* best
 ) noexcept nogil:
     """Examine the edges and insides that can gain from `floor` to `ceiling`; return the largest gain below."""
-    cdef const Scratch* scratch = search.scratch
-    cdef double below = -INFINITY, gain, bound = -INFINITY
-    cdef Candidate edge
-    cdef int block, n_summed = 0
+    cdef const double* gains = search.scratch.gains
+    cdef const double* bounds = search.scratch.bounds if search.blocks.lows else NULL
+    cdef quad most, below = splat(-INFINITY)
+    cdef int first, block, n_summed = 0
     scan_side(search, missing_left)
-    for block in range(search.blocks.count):
-        gain = scratch.gains[block]
-        if search.blocks.lows:
-            bound = scratch.bounds[block]
-        if gain < floor and bound < floor:
-            below = max(below, gain, bound)
+    for first in range(0, search.blocks.count, 4):
+        most = larger(load(gains + first), load(bounds + first)) if bounds else load(gains + first)
+        if largest_lane(most) < floor:
+            below = larger(below, most)
             continue
-        while n_summed < block:
-            add_cell(scratch.left, cell_at(search, n_summed), search.node.width)
-            n_summed += 1
-        if bound < floor:
-            below = max(below, bound)
-        elif bound <= ceiling:
-            walk_block(search, block, missing_left, best)
-        if gain < floor:
-            below = max(below, gain)
-        elif is_edge(search, block):
-            edge = Candidate(gain, scratch.left[COUNT], search.index, missing_left, block, 0xFFFFFFFFU)
-            edge.left_rows += cell_at(search, block)[COUNT]
-            if is_better(&edge, best):
-                best[0] = edge
-        floor = max(floor, best.gain)
-    return below
+        for block in range(first, first + 4):
+            add_cells(search.scratch.left, cell_at(search, n_summed), block - n_summed, search.node.width)
+            n_summed = block
+            if bounds and bounds[block] < floor:
+                below = larger(below, splat(bounds[block]))
+            elif bounds and bounds[block] <= ceiling:
+                walk_block(search, block, missing_left, best)
+            if gains[block] < floor:
+                below = larger(below, splat(gains[block]))
+            else:
+                try_edge(search, block, missing_left, best)
+            floor = max(floor, best.gain)
+    return largest_lane(below)
 
 
 cdef inline Finding explore_group(Search* search, const Group* group, double floor) noexcept nogil:

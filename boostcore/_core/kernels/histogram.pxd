@@ -16,7 +16,19 @@ cdef extern from *:
 
 
 cdef enum:
-    PREFETCH_ROWS = 12  # less than the spare room in a row list
+    PREFETCH_ROWS = 40  # less than the spare room in a row list
+
+
+# The loops are compiled once for cells of a single quad, and once for cells with classes.
+cdef struct Plain:
+    char unused
+
+cdef struct WithClasses:
+    Py_ssize_t quads
+
+ctypedef fused Width:
+    Plain
+    WithClasses
 
 
 # A chunk's rows, or with `rows` NULL the `count` rows from `first_row` on.
@@ -34,61 +46,75 @@ cdef inline quad cell_of(const double* pair) noexcept nogil:
 
 
 cdef inline void add_row(
-    double* cells, const uint16_t* entries, Py_ssize_t n_entries, const double* pair, Py_ssize_t class_width
+    double* cells, const uint16_t* entries, Py_ssize_t n_entries, const double* pair, Width width
 ) noexcept nogil:
-    """`class_width` is the width of a cell with classes, or 0 for a plain quad."""
     cdef Py_ssize_t i, label
     cdef quad cell
     cdef double weight
-    if class_width:
+    if Width is Plain:
+        cell = cell_of(pair)
+        for i in range(n_entries):
+            add_to(cells + entries[i], cell)
+    else:
         label, weight = CLASSES + <Py_ssize_t>pair[0], pair[1]
         cell = quad_of(0, weight, 0, 1)
         for i in range(n_entries):
-            add_to(cells + entries[i] * class_width, cell)
-            cells[entries[i] * class_width + label] += weight
-    else:
-        cell = cell_of(pair)
-        for i in range(n_entries):
-            add_to(cells + 4 * <Py_ssize_t>entries[i], cell)
+            add_to(cells + entries[i] * width.quads, cell)
+            cells[entries[i] * width.quads + label] += weight
 
 
 cdef inline void add_dense(
-    double* cells, const uint16_t* entries, Py_ssize_t per_row, Run run, Py_ssize_t class_width
+    double* cells, const uint16_t* entries, Py_ssize_t per_row, Run run, Width width
 ) noexcept nogil:
     cdef Py_ssize_t i
     if not run.rows:
         for i in range(run.count):
-            add_row(cells, entries + (run.first_row + i) * per_row, per_row, run.pairs + 2 * i, class_width)
+            add_row(cells, entries + (run.first_row + i) * per_row, per_row, run.pairs + 2 * i, width)
         return
     for i in range(run.count):
         prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row)
-        add_row(cells, entries + run.rows[i] * per_row, per_row, run.pairs + 2 * i, class_width)
+        add_row(cells, entries + run.rows[i] * per_row, per_row, run.pairs + 2 * i, width)
 
 
-cdef inline void add_sparse(double* cells, const Group* group, Run run, Py_ssize_t class_width) noexcept nogil:
+cdef inline void add_sparse(double* cells, const Group* group, Run run, Width width) noexcept nogil:
     cdef const uint32_t* starts = group.row_starts
     cdef const uint16_t* entries = group.cells
+    cdef const uint16_t* ahead
     cdef Py_ssize_t i, row
     for i in range(run.count):
         row = run.rows[i] if run.rows else run.first_row + i
-        if run.rows and i + PREFETCH_ROWS < run.count:
-            prefetch(starts + run.rows[i + PREFETCH_ROWS])
-            prefetch(entries + starts[run.rows[i + PREFETCH_ROWS // 2]])
-        add_row(cells, entries + starts[row], starts[row + 1] - starts[row], run.pairs + 2 * i, class_width)
+        if run.rows and i + 12 < run.count:
+            prefetch(starts + run.rows[i + 12])
+            ahead = entries + starts[run.rows[i + 4]]
+            prefetch(ahead)
+            prefetch(ahead + 32)
+        add_row(cells, entries + starts[row], starts[row + 1] - starts[row], run.pairs + 2 * i, width)
 
 
-cdef inline void add_run(double* cells, const Group* group, Run run, Py_ssize_t class_width) noexcept nogil:
+cdef inline void add_run(double* cells, const Group* group, Run run, Width width) noexcept nogil:
     # A constant count lets the compiler unroll the commonest widths.
     if group.row_starts:
-        add_sparse(cells, group, run, class_width)
+        add_sparse(cells, group, run, width)
+    elif group.cells_per_row == 3:
+        add_dense(cells, group.cells, 3, run, width)
     elif group.cells_per_row == 4:
-        add_dense(cells, group.cells, 4, run, class_width)
+        add_dense(cells, group.cells, 4, run, width)
     elif group.cells_per_row == 5:
-        add_dense(cells, group.cells, 5, run, class_width)
+        add_dense(cells, group.cells, 5, run, width)
     elif group.cells_per_row == 16:
-        add_dense(cells, group.cells, 16, run, class_width)
+        add_dense(cells, group.cells, 16, run, width)
     else:
-        add_dense(cells, group.cells, group.cells_per_row, run, class_width)
+        add_dense(cells, group.cells, group.cells_per_row, run, width)
+
+
+cdef inline void add_cells(double* target, const double* cells, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i, cell
+    cdef quad total
+    for i in range(0, width, 4):
+        total = load(target + i)
+        for cell in range(count):
+            total = total + load(cells + cell * width + i)
+        store(target + i, total)
 
 
 cdef inline void add_cell(double* target, const double* cell, Py_ssize_t width) noexcept nogil:
@@ -154,9 +180,9 @@ cdef inline void fill_group(
                 tree.rows + chunk * ROW_LIST, tree.row_pairs + 2 * chunk * ROW_LIST, 0, tree.chunk_counts[chunk]
             )
         if has_classes(batch):
-            add_run(cells, group, run, batch.width)
+            add_run(cells, group, run, WithClasses(batch.width // 4))
         else:
-            add_run(cells, group, run, 0)
+            add_run(cells, group, run, Plain(0))
     fold_bundles(cells, group, batch.width)
     for i in range(group.n_features):
         feature = &batch.data.features[group.features[i]]
