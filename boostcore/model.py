@@ -17,7 +17,7 @@ from boostcore.numerics import Floats, argmax
 from boostcore.plugin.fit import check_shapes
 from boostcore.plugin.loss import Loss
 from boostcore.registry import Origin, PluginError, registered_losses, resolve_loss
-from boostcore.threads import Threads
+from boostcore.threads import Threads, current_team
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,13 @@ class Model:
     def predict(self, X: Any, n_rounds: int | None = None) -> np.ndarray:
         """The most probable labels, or for regression the values; optionally from the first rounds alone."""
         with Threads(self.n_jobs):
-            return self._predictions(self.raw_scores(X, n_rounds))
+            return self._predictions(self.score_matrix(self.schema.encode(X), n_rounds))
 
     def predict_proba(self, X: Any, n_rounds: int | None = None) -> Floats:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
         self._require_classes()
         with Threads(self.n_jobs):
-            return self._linked(self.raw_scores(X, n_rounds)).T
+            return self._linked(self.score_matrix(self.schema.encode(X), n_rounds)).T
 
     def decision_function(self, X: Any, n_rounds: int | None = None) -> Floats:
         """Scores of shape (rows, classes); for two classes and for regression, (rows,)."""
@@ -117,17 +117,17 @@ class Model:
 
     def raw_scores(self, X: Any, n_rounds: int | None = None) -> Floats:
         """The scores as the loss sees them, of shape (classes, rows)."""
-        return self.score_matrix(self.schema.encode(X), n_rounds)
+        with Threads(self.n_jobs):
+            return self.score_matrix(self.schema.encode(X), n_rounds)
 
     def score_matrix(self, matrix: Matrix, n_rounds: int | None = None) -> Floats:
-        """`raw_scores` of input that is already encoded."""
+        """`raw_scores` of input that is already encoded, on the threads of the running call."""
         if n_rounds is None:
             predictor = self._predictor
         else:
             predictor = self._compile(0, check_integer("n_rounds", n_rounds, 0, self.n_rounds))
         scores = self._starting_scores(matrix)
-        with Threads(self.n_jobs) as team:
-            predictor.add_scores(matrix, scores, team)
+        predictor.add_scores(matrix, scores, current_team())
         return scores
 
     def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[Floats]:

@@ -10,7 +10,7 @@ from boostcore._core.memory cimport divide_up
 cdef enum:
     CELLS_IN_CACHE = 1024  # 32 KB
     MOST_CELLS = 16_384  # what a 16-bit entry can name
-    FEWEST_COLUMNS = 4  # with fewer, reading the rows again for each group costs more than the cache saves
+    FEWEST_COLUMNS = 8  # with fewer, reading the rows again for each group costs more than the cache saves
     MOST_COLUMNS = 16
     SPARSE_ENTRIES_PER_ROW = 40  # likewise
 

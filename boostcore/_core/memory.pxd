@@ -1,5 +1,7 @@
 cdef class Arena:
     cdef list arrays
+    cdef char* slab
+    cdef Py_ssize_t slab_bytes_left
 
     cdef void* keep(self, array) except? NULL
     cdef void* reserve(self, Py_ssize_t count, Py_ssize_t item_size) except NULL

@@ -10,6 +10,7 @@ from boostcore._core.kernels.replay cimport (
     MISSING_RANK, MOST_THRESHOLDS, TILE_ROWS, Ranker, Replay, Test, rank_values,
 )
 from boostcore._core.kernels.scores cimport TreeShape
+from boostcore._core.kernels.vector cimport Span, span_of
 from boostcore._core.matrix cimport view_matrix
 from boostcore._core.memory cimport Arena, address, divide_up, round_up
 from boostcore._core.radix cimport Keyed, allocate_keyed, key_of, radix_sort
@@ -36,7 +37,9 @@ cdef class Predictor:
         self.replay.tests = <Test*>self.arena.reserve(self.n_tests, sizeof(Test))
         split_bytes = np.ascontiguousarray(splits).view(np.uint8)
         self.rank_thresholds(<Split*>address(split_bytes))
-        self.build_level_sets(<Split*>address(split_bytes), level_counts, levels)
+        self.number_new_leaves()
+        if len(levels):
+            self.build_level_sets(<Split*>address(split_bytes), level_counts, levels)
 
     cdef int rank_thresholds(self, const Split* splits) except -1:
         cdef Arena scratch = Arena()
@@ -46,6 +49,7 @@ cdef class Predictor:
         cdef Ranker* ranker = NULL
         cdef Py_ssize_t i
         cdef Split split
+        cdef Span right
         for i in range(self.n_tests):
             split = splits[order[i]]
             if not ranker or ranker.feature != split.feature or ranker.n_thresholds == MOST_THRESHOLDS:
@@ -56,11 +60,20 @@ cdef class Predictor:
                 thresholds[0] = split.threshold
                 thresholds += 1
                 ranker.n_thresholds += 1
-            (<Test*>self.replay.tests)[order[i]] = Test(
-                self.replay.n_rankers - 1, -1, split.leaf, ranker.n_thresholds, MISSING_RANK - split.missing_left
+            right = span_of(1, 1) if split.is_categorical else span_of(
+                ranker.n_thresholds, MISSING_RANK - split.missing_left
             )
+            (<Test*>self.replay.tests)[order[i]] = Test(self.replay.n_rankers - 1, -1, split.leaf, 0, right, 0)
         self.replay.rankers = rankers
         return 0
+
+    cdef void number_new_leaves(self) noexcept:
+        cdef Test* test = <Test*>self.replay.tests
+        cdef Py_ssize_t tree, new_leaf
+        for tree in range(self.replay.n_trees):
+            for new_leaf in range(1, self.replay.shapes[tree].n_leaves):
+                test.flip = test.leaf ^ new_leaf
+                test += 1
 
     cdef int build_level_sets(
         self, const Split* splits, const int32_t[::1] level_counts, const uint16_t[::1] levels
@@ -73,8 +86,8 @@ cdef class Predictor:
         cdef const int64_t[::1] stops = np.cumsum(level_counts, dtype=np.int64)
         for i in range(len(categorical)):
             tests[categorical[i]].levels = n_words
-            tests[categorical[i]].last = levels[stops[i] - 1] + 1
-            n_words += tests[categorical[i]].last // 64 + 1
+            tests[categorical[i]].last_level = levels[stops[i] - 1] + 1
+            n_words += tests[categorical[i]].last_level // 64 + 1
         if n_words >= 2**31:
             raise MemoryError("the model's categorical splits are too large to predict with")
         cdef uint8_t* level_sets = <uint8_t*>self.arena.zeros(n_words, 8)

@@ -1,7 +1,7 @@
 """Add a node's rows into the cells of one group."""
 
-from libc.stdint cimport uint16_t, uint32_t
-from libc.string cimport memset
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from boostcore._core.dataset cimport Feature, Fold, Group
 from boostcore._core.kernels.growth cimport CHUNK, CLASSES, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk
@@ -51,9 +51,17 @@ cdef inline void add_row(
     cdef Py_ssize_t i, label
     cdef quad cell
     cdef double weight
+    cdef uint64_t four = 0
     if Width is Plain:
         cell = cell_of(pair)
-        for i in range(n_entries):
+        # Four entries in one load, because memory operations are what limits this loop.
+        for i in range(n_entries >> 2):
+            memcpy(&four, entries + 4 * i, 8)
+            add_to(cells + <uint16_t>four, cell)
+            add_to(cells + (<uint32_t>four >> 16), cell)
+            add_to(cells + <uint16_t>(four >> 32), cell)
+            add_to(cells + (four >> 48), cell)
+        for i in range(n_entries & ~3, n_entries):
             add_to(cells + entries[i], cell)
     else:
         label, weight = CLASSES + <Py_ssize_t>pair[0], pair[1]
@@ -95,14 +103,12 @@ cdef inline void add_run(double* cells, const Group* group, Run run, Width width
     # A constant count lets the compiler unroll the commonest widths.
     if group.row_starts:
         add_sparse(cells, group, run, width)
-    elif group.cells_per_row == 3:
-        add_dense(cells, group.cells, 3, run, width)
     elif group.cells_per_row == 4:
         add_dense(cells, group.cells, 4, run, width)
-    elif group.cells_per_row == 5:
-        add_dense(cells, group.cells, 5, run, width)
-    elif group.cells_per_row == 16:
-        add_dense(cells, group.cells, 16, run, width)
+    elif group.cells_per_row == 7:
+        add_dense(cells, group.cells, 7, run, width)
+    elif group.cells_per_row == 8:
+        add_dense(cells, group.cells, 8, run, width)
     else:
         add_dense(cells, group.cells, group.cells_per_row, run, width)
 

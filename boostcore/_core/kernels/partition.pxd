@@ -13,8 +13,8 @@ from boostcore._core.kernels.growth cimport (
 )
 from boostcore._core.kernels.statistics cimport add_up_chunks, total_pairs, totals_of_chunk
 from boostcore._core.kernels.vector cimport (
-    SHORTS, count_bits, equal_shorts, load_shorts, lowest_bit, mask_bits, outside, shorts, splat_shorts,
-    store_shorts,
+    SHORTS, Span, count_bits, equal_shorts, load_shorts, lowest_bit, mask_bits, outside, shorts, span_of,
+    splat_shorts, store_shorts,
 )
 from boostcore._core.team cimport share
 
@@ -23,10 +23,9 @@ cdef struct Move:
     Tree* tree
     uint16_t parent
     uint16_t child
-    # The vector pass flips the rows whose entry in `column` is in first..last; none if it is NULL.
+    # The vector pass flips the rows whose entry in `column` is in `span`; none if it is NULL.
     const uint16_t* column
-    uint16_t first
-    uint16_t last
+    Span span
     uint16_t listed  # the leaf whose rows are then listed
 
 
@@ -48,7 +47,8 @@ cdef inline void flip_block(const Move* move, const Feature* feature, int block)
 
 
 cdef inline void flip_everything(Move* move) noexcept nogil:
-    move.column, move.first, move.last = move.tree.leaf_of_row, 0, 0xFFFF
+    move.column = move.tree.leaf_of_row
+    move.span = span_of(0, 0xFFFF)
 
 
 cdef inline shorts move_vector(const Move* move, uint16_t* leaves, Py_ssize_t row) noexcept nogil:
@@ -57,7 +57,7 @@ cdef inline shorts move_vector(const Move* move, uint16_t* leaves, Py_ssize_t ro
     if move.column:
         number = leaf & splat_shorts(LEAF_MASK)
         flipped = equal_shorts(number, splat_shorts(move.parent)) | equal_shorts(number, splat_shorts(move.child))
-        flipped = flipped & ~outside(load_shorts(move.column + row), move.first, move.last)
+        flipped = flipped & ~outside(load_shorts(move.column + row), move.span)
         leaf = leaf ^ (flipped & splat_shorts(move.parent ^ move.child))
         store_shorts(leaves + row, leaf)
     return equal_shorts(leaf, splat_shorts(move.listed))
@@ -126,5 +126,5 @@ cdef inline void finish_move(Move* move) noexcept nogil:
 
 
 cdef inline void list_rows(Tree* tree, int leaf) noexcept nogil:
-    cdef Move move = Move(tree, 0, 0, NULL, 0, 0, leaf)
+    cdef Move move = Move(tree, 0, 0, NULL, Span(0, 0), leaf)
     finish_move(&move)

@@ -1,10 +1,12 @@
 """Predict a tile of rows: rank each value among the model's thresholds, then replay the splits on the ranks."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.string cimport memcpy
 
 from boostcore._core.kernels.scores cimport TreeShape, add_tree
 from boostcore._core.kernels.vector cimport (
-    SHORTS, equal_shorts, load_shorts, outside, shorts, splat_shorts, store_shorts,
+    SHORTS, Span, as_bits, equal, equal_shorts, even_lanes, high_halves, less, load, load_shorts, low_halves,
+    odd_lanes, outside, quad, quad_bits, shorts, splat, splat_shorts, store_shorts,
 )
 from boostcore._core.matrix cimport Matrix, dense_value
 from boostcore._core.memory cimport divide_up, round_up
@@ -15,6 +17,7 @@ cdef enum:
     MISSING_RANK = 0xFFFF
     MOST_THRESHOLDS = 0xFFFE
     VECTORS_AT_ONCE = 8
+    FEW_THRESHOLDS = 64  # comparing with each of so few beats a binary search
 
 
 # A feature's sorted thresholds, or as many of them as 16 bits can rank. A level's rank is its code.
@@ -24,13 +27,14 @@ cdef struct Ranker:
     const double* thresholds
 
 
-# The leaf's rows go right if their rank is in first..last or, with levels, if its bit there is set.
+# The leaf's rows go right if their rank is in `right`. With levels, a rank is first replaced by its bit there.
 cdef struct Test:
     int32_t ranker
     int32_t levels  # start in Replay.level_sets, in words of 8 bytes, or -1
     uint16_t leaf
-    uint16_t first
-    uint16_t last  # with levels, the last bit, which is clear and stands for all later ones
+    uint16_t flip  # the leaf's number xor the new leaf's
+    Span right
+    uint16_t last_level  # its bit is clear, and stands for all later ones
 
 
 cdef struct Replay:
@@ -50,6 +54,25 @@ cdef struct Replay:
     int32_t* leaves  # (rows, trees); or NULL
 
 
+cdef inline void rank_sixteen(Ranker ranker, const double* values, uint16_t* ranks) noexcept nogil:
+    cdef quad a = load(values), b = load(values + 4), c = load(values + 8), d = load(values + 12)
+    cdef quad[4] x
+    cdef quad_bits[4] counts
+    cdef quad_bits packed = as_bits(splat(0))
+    cdef Py_ssize_t i, threshold
+    # Transposed, so that the packed counts come out in order.
+    x[0], x[1] = low_halves(even_lanes(a, b), even_lanes(c, d)), low_halves(odd_lanes(a, b), odd_lanes(c, d))
+    x[2], x[3] = high_halves(even_lanes(a, b), even_lanes(c, d)), high_halves(odd_lanes(a, b), odd_lanes(c, d))
+    for i in range(4):
+        counts[i] = ~equal(x[i], x[i]) >> 48  # MISSING_RANK for NaN, which is above no threshold
+    for threshold in range(ranker.n_thresholds):
+        for i in range(4):
+            counts[i] = counts[i] - less(splat(ranker.thresholds[threshold]), x[i])
+    for i in range(4):
+        packed = packed | counts[i] << 16 * i
+    memcpy(ranks, &packed, sizeof(packed))
+
+
 cdef inline void rank_values(
     Ranker ranker, const double* values, Py_ssize_t count, uint16_t* ranks
 ) noexcept nogil:
@@ -60,6 +83,9 @@ cdef inline void rank_values(
         for i in range(count):
             ranks[i] = <uint16_t>values[i] if 0 <= values[i] < MISSING_RANK else MISSING_RANK
         return
+    while count >= 16 and ranker.n_thresholds <= FEW_THRESHOLDS:
+        rank_sixteen(ranker, values, ranks)
+        values, ranks, count = values + 16, ranks + 16, count - 16
     for i in range(count):
         ranks[i] = 0
     while span > 1:
@@ -98,13 +124,13 @@ cdef inline void rank_sparse(const Replay* job, Py_ssize_t start, Py_ssize_t cou
 
 
 cdef inline void look_up_levels(
-    const Replay* job, Test test, const uint16_t* ranks, Py_ssize_t count, uint16_t* is_listed
+    const Replay* job, const Test* test, const uint16_t* ranks, Py_ssize_t count, uint16_t* is_listed
 ) noexcept nogil:
     cdef const uint8_t* level_set = job.level_sets + 8 * <Py_ssize_t>test.levels
     cdef Py_ssize_t i
     cdef unsigned int code
     for i in range(count):
-        code = min(ranks[i], test.last)
+        code = min(ranks[i], test.last_level)
         is_listed[i] = level_set[code // 8] >> code % 8 & 1
 
 
@@ -115,20 +141,20 @@ cdef inline void replay_vectors(
     cdef shorts moved
     cdef uint16_t[VECTORS_AT_ONCE * 16] is_listed
     cdef const uint16_t* column
-    cdef Test test
-    cdef int child, i
+    cdef const Test* test = tests
+    cdef int i
     for i in range(n_vectors):
         leaves[i] = splat_shorts(0)
-    for child in range(1, n_leaves):
-        test = tests[child - 1]
+    while test < tests + n_leaves - 1:
         column = ranks + test.ranker * job.stride
         if test.levels >= 0:
             look_up_levels(job, test, column, n_vectors * SHORTS, is_listed)
-            column, test.first, test.last = is_listed, 1, 1
+            column = is_listed
         for i in range(n_vectors):
             moved = equal_shorts(leaves[i], splat_shorts(test.leaf))
-            moved = moved & ~outside(load_shorts(column + i * SHORTS), test.first, test.last)
-            leaves[i] = leaves[i] ^ (moved & splat_shorts(test.leaf ^ child))
+            moved = moved & ~outside(load_shorts(column + i * SHORTS), test.right)
+            leaves[i] = leaves[i] ^ (moved & splat_shorts(test.flip))
+        test += 1
     for i in range(n_vectors):
         store_shorts(out + i * SHORTS, leaves[i])
 

@@ -13,6 +13,7 @@ from boostcore._core.kernels.growth cimport (
 from boostcore._core.kernels.histogram cimport subtract
 from boostcore._core.kernels.partition cimport Move, finish_move, flip_block, flip_everything, flip_positions
 from boostcore._core.kernels.search cimport cells_of
+from boostcore._core.kernels.vector cimport Span, span_of
 from boostcore._core.matrix cimport stored_value
 
 
@@ -81,8 +82,8 @@ cdef inline void begin_ordered_move(Move* move, const Split* split) noexcept nog
         block += 1
     cdef Py_ssize_t cut = first_position_above(move.tree, split, block)
     if feature.column:
-        move.column, move.first = feature.column, block
-        move.last = (feature.n_blocks if split.missing_left else feature.n_cells) - 1
+        move.column = feature.column
+        move.span = span_of(block, (feature.n_blocks if split.missing_left else feature.n_cells) - 1)
         flip_positions(move, feature, feature.starts[block], cut)
     elif feature.zero_block >= block:
         flip_everything(move)
@@ -141,7 +142,7 @@ cdef inline int split_leaf(Tree* tree, int leaf, Split* split, uint8_t* level_se
     cdef bint saw_missing = feature.missing_block >= 0 and (
         cells_of(tree, leaf, feature)[feature.missing_block * width + COUNT] > 0
     )
-    cdef Move move = Move(tree, leaf, child, NULL, 0, 0, 0)
+    cdef Move move = Move(tree, leaf, child, NULL, Span(0, 0), 0)
     split[0] = Split(0, best.gain, best.feature, leaf, True, feature.is_categorical)
     if feature.is_categorical:
         left_is_smaller ^= begin_categorical_move(&move, level_set)

@@ -76,6 +76,15 @@ cdef inline double largest_lane(quad x) noexcept nogil:
     return lane(larger(half, odd_lanes(half, half)), 0)
 
 
-cdef inline shorts outside(shorts x, uint16_t first, uint16_t last) noexcept nogil:
-    """Mask of the lanes not in first..last. Shifting the range to the signed minimum makes it one compare."""
-    return above_signed(x + splat_shorts(0x8000 - first), splat_shorts(0x8000 + last - first))
+# A range of shorts. Shifting its start to the signed minimum makes the test for it one compare.
+cdef struct Span:
+    uint16_t shift
+    uint16_t limit
+
+
+cdef inline Span span_of(uint16_t first, uint16_t last) noexcept nogil:
+    return Span(0x8000 - first, 0x8000 + last - first)
+
+
+cdef inline shorts outside(shorts x, Span span) noexcept nogil:
+    return above_signed(x + splat_shorts(span.shift), splat_shorts(span.limit))
