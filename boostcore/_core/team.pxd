@@ -25,13 +25,21 @@ cdef extern from * nogil:
 ctypedef void (*Task)(void* context, Py_ssize_t index, int thread) noexcept nogil
 
 
+cdef enum:
+    MOST_RANGES = 16
+
+
+# The tasks are cut into a range for each thread. Taking from its own first, a thread meets the same rows in
+# job after job, and finds them in its cache.
 cdef struct Job:
     Task task
     void* context
     int64_t n_tasks
     int64_t unclaimed
     int64_t unfinished
-    char cache_line_padding[88]
+    int64_t n_ranges
+    int64_t taken[MOST_RANGES]
+    char cache_line_padding[80]
 
 
 cdef struct Pool:

@@ -7,6 +7,7 @@ take whole trees while there are some, and then help with the trees that are sti
 import threading
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.string cimport memset
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from posix.unistd cimport getpid
 
@@ -161,10 +162,22 @@ cdef void publish(Pool* pool, Job* job, Task task, void* context, Py_ssize_t n_t
     job.task = task
     job.context = context
     job.n_tasks = n_tasks
+    job.n_ranges = min(pool.n_threads, <int>MOST_RANGES)
+    memset(job.taken, 0, sizeof(job.taken))
     atomic_set(&job.unfinished, n_tasks)
     atomic_set(&job.unclaimed, n_tasks)
     if atomic_get(&pool.sleepers):
         wake_sleepers(pool)
+
+
+cdef Py_ssize_t pick_task(Job* job, int thread) noexcept nogil:
+    """The caller has claimed a task, so some range has one left."""
+    cdef Py_ssize_t index, part = thread % job.n_ranges
+    while True:
+        index = part * job.n_tasks // job.n_ranges + atomic_add(&job.taken[part], 1)
+        if index < (part + 1) * job.n_tasks // job.n_ranges:
+            return index
+        part = (part + 1) % job.n_ranges
 
 
 cdef bint run_one(Job* job, int thread, bint skip) noexcept nogil:
@@ -173,7 +186,7 @@ cdef bint run_one(Job* job, int thread, bint skip) noexcept nogil:
         # The job's other fields are read only after the claim, which keeps its owner from replacing it.
         if atomic_replace(&job.unclaimed, unclaimed, unclaimed - 1):
             if not skip:
-                job.task(job.context, job.n_tasks - unclaimed, thread)
+                job.task(job.context, pick_task(job, thread), thread)
             atomic_add(&job.unfinished, -1)
             return True
         unclaimed = atomic_get(&job.unclaimed)

@@ -135,6 +135,7 @@ cdef struct Tree:
     double** free_histograms
     int n_free
     Finding* findings  # two for each group
+    char[64] cache_line_padding
 
 
 cdef struct Batch:
