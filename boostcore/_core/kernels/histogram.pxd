@@ -105,6 +105,10 @@ cdef inline void add_run(double* cells, const Group* group, Run run, Width width
         add_sparse(cells, group, run, width)
     elif group.cells_per_row == 4:
         add_dense(cells, group.cells, 4, run, width)
+    elif group.cells_per_row == 5:
+        add_dense(cells, group.cells, 5, run, width)
+    elif group.cells_per_row == 6:
+        add_dense(cells, group.cells, 6, run, width)
     elif group.cells_per_row == 7:
         add_dense(cells, group.cells, 7, run, width)
     elif group.cells_per_row == 8:
