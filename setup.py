@@ -9,7 +9,16 @@ from setuptools import Extension, setup
 
 CORE = Path("boostcore/_core")
 # A fused multiply-add rounds differently, and models must have the same bits on every processor.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-pthread", "-Wno-psabi", "-Wno-unused-function", "-fno-tree-slp-vectorize"]
+FLAGS = [
+    "-O3",
+    "-g0",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-pthread",
+    "-Wno-psabi",
+    "-Wno-unused-function",
+]
+FLAGS += ["-fno-tree-slp-vectorize"]  # it packs the kernels' scalar loops into slower vector code
 LEVEL_FLAGS = {"avx2": ["-mavx2", "-mbmi", "-mpopcnt"]}
 IS_X86 = platform.machine() == "x86_64"
 DIRECTIVES = {

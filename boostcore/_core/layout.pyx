@@ -10,9 +10,9 @@ from boostcore._core.memory cimport divide_up
 cdef enum:
     CELLS_IN_CACHE = 1024  # 32 KB
     MOST_CELLS = 16_384  # what a 16-bit entry can name
-    FEWEST_COLUMNS = 8  # with fewer, reading the rows again for each group costs more than the cache saves
-    MOST_COLUMNS = 16
-    SPARSE_ENTRIES_PER_ROW = 40  # likewise
+    # Smaller groups fit the cache better, but each is another pass over the rows.
+    MOST_COLUMNS = 8
+    SPARSE_ENTRIES_PER_ROW = 40
 
 # With more zeros, leaving them out beats the fixed width of a dense group.
 cdef double DENSE_SHARE = 0.8
@@ -66,12 +66,10 @@ cdef int cells_of(const Presorted* data, member) except -1:
 
 cdef list divide_dense(const Presorted* data, list members):
     """Cut the columns into groups of nearly equal width."""
-    cdef Py_ssize_t n_cells = 0, largest = 1, n_members = len(members), n_groups, group
+    cdef Py_ssize_t largest = 1, n_members = len(members), n_groups, group
     for member in members:
-        n_cells += cells_of(data, member)
         largest = max(largest, cells_of(data, member))
-    n_groups = min(divide_up(n_cells, CELLS_IN_CACHE), divide_up(n_members, FEWEST_COLUMNS))
-    n_groups = max(n_groups, divide_up(n_members, min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest)))
+    n_groups = divide_up(n_members, min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest))
     return [
         members[group * n_members // n_groups:(group + 1) * n_members // n_groups] for group in range(n_groups)
     ]
