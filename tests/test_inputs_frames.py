@@ -259,3 +259,18 @@ def test_junk_anywhere_in_the_json_is_a_value_error(junk):
 def test_inconsistent_json_is_refused(change):
     with pytest.raises(ValueError, match="invalid"):
         Schema.from_json({"n_features": 2, "names": ["a", "b"], "non_numbers": [], **change})
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_long_frame_of_floats_is_not_copied(dtype):
+    frame = pd.DataFrame(np.arange(3000, dtype=dtype).reshape(-1, 3), columns=list("abc"))
+    schema, matrix = Schema.infer(frame)
+    assert np.shares_memory(matrix, frame.to_numpy())
+    assert np.shares_memory(schema.encode(frame), frame.to_numpy())
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_numbers_are_converted_whole_beside_extra_text(make, monkeypatch):
+    monkeypatch.setattr("boostcore.inputs.schema.write_column", lambda *_: pytest.fail("column by column"))
+    table = make({"note": ["x", "y"] * 300, "b": [1, None] * 300, "a": [0.5, 2.0] * 300})
+    assert_array_equal(Schema([Column("a"), Column("b")]).encode(table), [[0.5, 1], [2, NAN]] * 300)

@@ -153,7 +153,8 @@ def gaps(cells: Cells) -> np.ndarray:
 
 def has_large_values(floats: np.ndarray) -> bool:
     """Tell whether any value is past the range in which float64 holds every integer."""
-    return bool((np.abs(floats) >= EXACT_INTEGERS).any())
+    lowest, highest = np.fmin.reduce(floats, None, initial=0), np.fmax.reduce(floats, None, initial=0)
+    return max(-float(lowest), float(highest)) >= EXACT_INTEGERS
 
 
 def _plain(value: Any, what: str) -> Any:

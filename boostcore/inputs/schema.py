@@ -67,8 +67,8 @@ class Schema:
             table = open_table(X)
         positions = self._locate(table)
         if not self.columns.non_numbers:
-            if (floats := table.as_floats()) is not None:
-                return floats if isinstance(positions, range) else np.asfortranarray(floats[:, positions])
+            if (floats := table.as_floats(positions)) is not None:
+                return floats
             if (stored := table.as_sparse(positions)) is not None:
                 return self._encode_sparse(stored)
         matrix = np.empty((table.shape[0], self.n_features), order="F")
@@ -113,11 +113,12 @@ class Schema:
 
 def _as_exact_floats(table: Table) -> Matrix | None:
     """Convert a table of numbers whole, unless integers may have merged on the way."""
+    everything = range(table.shape[1])
     if isinstance(table, ArrayTable):
-        return None if inference.may_merge(table.array) else table.as_floats()
-    if (stored := table.as_sparse(range(table.shape[1]))) is not None and not has_large_values(stored.data):
+        return None if inference.may_merge(table.array) else table.as_floats(everything)
+    if (stored := table.as_sparse(everything)) is not None and not has_large_values(stored.data):
         return sparse.as_float64(sparse.canonical(stored))
-    floats = table.as_floats()
+    floats = table.as_floats(everything)
     return None if floats is None or has_large_values(floats) else floats
 
 

@@ -4,6 +4,7 @@ narwhals has no call that codes a text column, and hides how pandas marks gaps, 
 steps use the series' own library. That library is already imported when we meet its series.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,27 @@ def read_series(series: Any, what: str) -> Cells:
     if library.is_pyarrow():
         return _read_arrow(series.to_native(), what)
     return read_pandas(series.to_pandas(), what)
+
+
+def is_plain_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def read_pandas_frame(frame: Any, dtypes: list[Any], descriptions: Iterator[str]) -> Iterator[Cells]:
+    """Read each column. For a few rows of numbers and text, making the series would be most of the work."""
+    import pandas as pd
+
+    def holds_text(dtype: Any) -> bool:
+        return isinstance(
+            dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype, pd.StringDtype
+        )
+
+    if len(frame) > _SHORT or not all(is_plain_number(dtype) or holds_text(dtype) for dtype in dtypes):
+        return map(read_pandas, (series for _, series in frame.items()), descriptions)
+    return (
+        Numbers(cells.astype(dtype)) if is_plain_number(dtype) else _read_short(cells.tolist(), what)
+        for cells, dtype, what in zip(frame.to_numpy(object).T, dtypes, descriptions, strict=True)
+    )
 
 
 def read_pandas(series: Any, what: str) -> Cells:

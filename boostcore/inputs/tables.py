@@ -1,5 +1,6 @@
 """One view of X, whatever its container: a checked shape, names, and the cells of each column."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 from boostcore import limits
 from boostcore.inputs.cells import Cells, has_large_values, read_array
 from boostcore.inputs.rows import as_array, as_narwhals
-from boostcore.inputs.series import read_pandas, read_series
+from boostcore.inputs.series import is_plain_number, read_pandas_frame, read_series
 
 # A 2-D aligned native float64 or float32 array of any strides, or a canonical float64 CSR or CSC
 # matrix. It may share the user's memory, so nothing may write to it.
@@ -21,7 +22,7 @@ else:
     Matrix = Any  # naming the sparse types would import SciPy
 
 _CORE_DTYPES = (np.dtype(np.float64), np.dtype(np.float32))
-# Frames up to this length are converted in one call, where a passing second copy costs nothing.
+# Up to this length, a Polars query costs more than it saves.
 _SHORT_FRAME = 256
 
 
@@ -56,8 +57,8 @@ class ArrayTable:
     def as_sparse(self, positions: Sequence[int]) -> None:
         return None
 
-    def as_floats(self) -> np.ndarray | None:
-        """Return the whole table as a Matrix if its cells are known to be numbers, else None."""
+    def as_floats(self, positions: Sequence[int]) -> np.ndarray | None:
+        """Return a Matrix if the cells are known to be numbers, else None. Positions are all columns."""
         array = self.array
         if array.dtype.kind not in "biuf" or type(array) is not np.ndarray:
             return None
@@ -69,64 +70,78 @@ class FrameTable:
         self.shape = frame.shape
         check_shape(self.shape)
         self.frame = frame
-        self.names = tuple(map(str, frame.columns))
-        if len(set(self.names)) < len(self.names):
-            repeated = [name for name, count in Counter(self.names).items() if count > 1]
-            raise ValueError(f"column names must be unique, but {repeated[0]!r} is repeated")
+        self.names = _unique_names(frame.columns)
 
     def read(self, positions: Sequence[int]) -> Iterator[Cells]:
         descriptions = (describe_column(self.names[j], j) for j in positions)
-        whole = positions == range(self.shape[1])
-        if self.frame.implementation.is_pandas():
-            native = self.frame.to_native()
-            selected = native if whole else native.iloc[:, positions]
-            return map(read_pandas, (series for _, series in selected.items()), descriptions)
         if self.frame.implementation.is_polars() and self.shape[0] > _SHORT_FRAME:
             columns = _code_polars_text(self.frame.to_native(), positions).iter_columns()
-        elif whole:
+        elif positions == range(self.shape[1]):
             columns = self.frame.iter_columns()
         else:
             columns = (self.frame.get_column(self.names[j]) for j in positions)
         return map(read_series, columns, descriptions)
 
+    def as_sparse(self, positions: Sequence[int]) -> None:
+        return None
+
+    def as_floats(self, positions: Sequence[int]) -> np.ndarray | None:
+        """Convert these columns in one call if they are plain numbers, or return None."""
+        library, native = self.frame.implementation, self.frame.to_native()
+        if library.is_polars():
+            return _polars_floats(native, positions)
+        return _arrow_floats(native, positions) if library.is_pyarrow() else None
+
+
+class PandasTable:
+    """Not through narwhals, whose work for each column would outweigh a short prediction."""
+
+    def __init__(self, frame: Any) -> None:
+        self.shape = frame.shape
+        check_shape(self.shape)
+        self.frame = frame
+        self.names = _unique_names(frame.columns.tolist())
+        self.dtypes = frame.dtypes.tolist()
+
+    def read(self, positions: Sequence[int]) -> Iterator[Cells]:
+        descriptions = (describe_column(self.names[j], j) for j in positions)
+        return read_pandas_frame(self._select(positions), [self.dtypes[j] for j in positions], descriptions)
+
     def as_sparse(self, positions: Sequence[int]) -> Any:
-        """Return a SciPy matrix if these are all sparse pandas columns of mostly zeros, else None."""
-        if not self.frame.implementation.is_pandas():
-            return None
+        """Return a SciPy matrix if these are all sparse columns of mostly zeros, else None."""
         import pandas as pd
 
-        native = self.frame.to_native()
-        dtypes = native.dtypes.to_numpy()
-        for dtype in (dtypes[j] for j in positions):
+        for dtype in (self.dtypes[j] for j in positions):
             if not isinstance(dtype, pd.SparseDtype) or dtype.kind not in "biuf":
                 return None
             if pd.isna(dtype.fill_value) or dtype.fill_value != 0:
                 return None
-        return native.iloc[:, positions].sparse.to_coo()
+        return self._select(positions).sparse.to_coo()
 
-    def as_floats(self) -> np.ndarray | None:
-        """Convert a short frame of plain numbers in one call, or return None."""
-        if self.shape[0] > _SHORT_FRAME:
+    def as_floats(self, positions: Sequence[int]) -> np.ndarray | None:
+        """As for other frames. Columns that pandas keeps in one block of floats are not copied."""
+        dtypes = {self.dtypes[j] for j in positions}
+        if not all(map(is_plain_number, dtypes)):
             return None
-        library, native = self.frame.implementation, self.frame.to_native()
-        if library.is_pandas() and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in native.dtypes):
-            return np.require(native.to_numpy(np.float64), requirements=["F", "A"])
-        if library.is_polars() and all(t.is_float() or t.is_integer() for t in set(native.dtypes)):
-            import polars as pl
+        dtype = np.float32 if dtypes == {np.dtype(np.float32)} else np.float64
+        return np.require(self._select(positions).to_numpy(dtype), requirements="A")
 
-            return np.asfortranarray(native.cast(pl.Float64).to_numpy())
-        return None
+    def _select(self, positions: Sequence[int]) -> Any:
+        return self.frame if positions == range(self.shape[1]) else self.frame.take(positions, axis=1)
 
 
-Table: TypeAlias = ArrayTable | FrameTable
+Table: TypeAlias = ArrayTable | FrameTable | PandasTable
 
 
 def open_table(X: Any) -> Table:
     """Wrap any X that is not sparse."""
+    pandas = sys.modules.get("pandas")  # whoever holds its frames has imported it
+    if pandas is not None and isinstance(X, pandas.DataFrame):
+        return PandasTable(X)
     wrapped = as_narwhals(X)
     if wrapped is not None:
         check_shape(wrapped.shape)
-        return FrameTable(wrapped)
+        return PandasTable(wrapped.to_native()) if wrapped.implementation.is_pandas() else FrameTable(wrapped)
     if isinstance(X, (list, tuple)):
         _refuse_ragged(X)
     array = as_array(X, "X")
@@ -134,13 +149,46 @@ def open_table(X: Any) -> Table:
     return ArrayTable(_unbox_numbers(array))
 
 
+def _polars_floats(native: Any, positions: Sequence[int]) -> np.ndarray | None:
+    import polars as pl
+
+    dtypes = native.dtypes
+    if not all(t.is_float() or t.is_integer() for t in {dtypes[j] for j in positions}):
+        return None
+    selected = native if positions == range(native.width) else _select_polars(native, positions)
+    return np.asfortranarray(selected.cast(pl.Float64).to_numpy())
+
+
+def _arrow_floats(native: Any, positions: Sequence[int]) -> np.ndarray | None:
+    import pyarrow as pa
+
+    columns = [native.column(j) for j in positions]
+    if not all(pa.types.is_floating(t) or pa.types.is_integer(t) for t in {c.type for c in columns}):
+        return None
+    matrix = np.empty((len(native), len(columns)), order="F")
+    for index, column in enumerate(columns):
+        matrix[:, index] = column.to_numpy()  # nulls become NaN
+    return matrix
+
+
 def _code_polars_text(native: Any, positions: Sequence[int]) -> Any:
     """Select columns and make their text categorical in one query, which Polars runs in parallel."""
     import polars as pl
 
+    return as_narwhals(_select_polars(native, positions).cast({pl.String: pl.Categorical}))
+
+
+def _select_polars(native: Any, positions: Sequence[int]) -> Any:
     # Renamed, because a query takes a name such as "^a$" for a pattern.
-    selected = pl.DataFrame({str(j): native.to_series(j) for j in positions})
-    return as_narwhals(selected.cast({pl.String: pl.Categorical}))
+    return type(native)({str(j): native.to_series(j) for j in positions})
+
+
+def _unique_names(labels: Sequence[Any]) -> tuple[str, ...]:
+    names = tuple(map(str, labels))
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"column names must be unique, but {repeated[0]!r} is repeated")
+    return names
 
 
 def _refuse_ragged(rows: Sequence[Any]) -> None:

@@ -8,7 +8,7 @@ from boostcore import limits
 from boostcore.inputs.cells import Cells, Times, read_array, write_floats
 from boostcore.inputs.rows import as_array, as_narwhals, is_sparse
 from boostcore.inputs.series import read_series
-from boostcore.inputs.tables import FrameTable
+from boostcore.inputs.tables import open_table
 
 
 def read_vector(data: Any, n_rows: int, what: str) -> Cells:
@@ -26,7 +26,7 @@ def read_vector(data: Any, n_rows: int, what: str) -> Cells:
     limits.check_limit("rows", n_rows, limits.MAX_ROWS)
     if wrapped is None:
         return read_array(source.reshape(n_rows), what)
-    return read_series(wrapped, what) if len(shape) == 1 else next(FrameTable(wrapped).read(range(1)))
+    return read_series(wrapped, what) if len(shape) == 1 else next(open_table(data).read(range(1)))
 
 
 def read_finite(data: Any, n_rows: int, what: str) -> np.ndarray:
