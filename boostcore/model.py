@@ -11,7 +11,7 @@ import numpy as np
 from boostcore._core.predictor import Predictor
 from boostcore.checks import check_integer
 from boostcore.forest import Forest
-from boostcore.inputs import Matrix, Schema
+from boostcore.inputs import Matrix, Notation, Schema
 from boostcore.link import Link
 from boostcore.numerics import Floats, argmax
 from boostcore.plugin.fit import check_shapes
@@ -42,6 +42,7 @@ class Model:
     params: dict[str, Any]  # the other parameters that shaped the trees, with defaults filled in
     history: dict[str, np.ndarray]  # one entry for each round
     stop_reason: str
+    notation: Notation | None = None  # set by `boostcore train`
     n_jobs: int | None = None  # threads for prediction; not saved
     loss_object: Loss | None = field(default=None, compare=False)  # not saved
 
@@ -130,14 +131,18 @@ class Model:
         predictor.add_scores(matrix, scores, current_team())
         return scores
 
-    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[Floats]:
-        """Probabilities or values, (outputs, rows), of encoded input after each rising number of rounds."""
+    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[tuple[Floats, Floats]]:
+        """For encoded input after each rising number of rounds, two arrays of shape (outputs, rows).
+
+        They are the probabilities or values, and what `predict` takes the argmax of.
+        """
         scores, done = self._starting_scores(matrix), 0
         for stop in stops:
             with Threads(self.n_jobs) as team:
                 self._compile(done, stop).add_scores(matrix, scores, team)
                 linked, done = self._linked(scores), stop
-            yield linked.copy() if linked is scores else linked
+            outputs = linked.copy() if linked is scores else linked
+            yield outputs, scores.copy() if self._scores_decide else outputs
 
     def decisions_from(self, scores: Floats) -> Floats:
         """The linear map from raw scores to `decision_function`, which applies to leaf values too."""
@@ -168,6 +173,10 @@ class Model:
     def _predictor(self) -> Predictor:
         return self._compile(0, self.n_rounds)
 
+    @property
+    def _scores_decide(self) -> bool:
+        return self.link is not None and self.link.saturates
+
     def _compile(self, start: int, stop: int) -> Predictor:
         return self.forest.rounds(start, stop).compile(self.n_features_in_, len(self.start))
 
@@ -196,7 +205,7 @@ class Model:
     def _predictions(self, scores: Floats) -> np.ndarray:
         if self.classes_ is None:
             return self._linked(scores)[0].copy()
-        return self.classes_[argmax(scores if self.link and self.link.saturates else self._linked(scores))]
+        return self.classes_[argmax(scores if self._scores_decide else self._linked(scores))]
 
     def _require_classes(self) -> None:
         if self.classes_ is None:

@@ -200,3 +200,71 @@ def test_losses_shows_broken_and_shadowed_plugins_among_the_rest(run, monkeypatc
     assert "BROKEN: loss 'aaa' from 'other'" in listed
     assert "SHADOWED" in listed.partition("other:mart")[2]
     assert "max_step=4.0" in listed.partition("\nrobust-logit")[2]
+
+
+def fit_and_predict(run, training, new, words="", status=0):
+    """Train on four copies of some rows of (x, label), and predict a new file."""
+    header, rows = training.split("\n", 1)
+    Path("data.csv").write_text(f"{header}\n{rows * 4}")
+    Path("new.csv").write_text(new)
+    run(f"{TRAIN} --min-samples-leaf 1 --n-estimators 20 {words}")
+    captured = run("predict model new.csv", status)
+    return captured.err if status else [label for [label] in table(captured)[1:]]
+
+
+DAY_FIRST = "x,label\n20/01/2024,early\n20/02/2024,early\n20/11/2024,late\n"
+COMMAS = "x;label\n0,5;low\n2,5;low\n1.500;high\n"
+
+
+@pytest.mark.parametrize(
+    ("training", "words", "new", "label"),
+    [
+        ("x,label\n1,low\n9,high\n-999,gap\n", "--null -999", "x,z\n-999,0\n", "gap"),
+        (DAY_FIRST, "", "x\n01/12/2024\n", "late"),
+        (DAY_FIRST, "", "x\n2024-01-12\n", "early"),
+        (DAY_FIRST, "", "x\n01/13/2024\n", "early"),  # the file's own cells come first
+        ("x,label\n01/20/2024,early\n11/20/2024,late\n", "", "x\n01/12/2024\n", "early"),
+        ("x,label\n2024-20-01,early\n2024-20-11,late\n", "--date-format %Y-%d-%m", "x\n2024-01-12\n", "late"),
+        ("x,label\n240120,early\n241120,late\n", "--date-format %y%m%d", "x\n241201\n", "late"),
+        (COMMAS, "", "x;z\n1.234;0\n", "high"),
+        (COMMAS, "", "x;z\n1,234;0\n", "low"),
+        (COMMAS, "", "x,z\n1.25,0\n", "low"),
+        (COMMAS.replace(";", "\t"), "", "x\tz\n1.234\t0\n", "high"),
+    ],
+)
+def test_one_row_is_read_in_the_training_files_notation(run, training, words, new, label):
+    assert fit_and_predict(run, training, new, words) == [label]
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "option"),
+    [
+        (COMMAS, "x,z\n1.234,0\n", "--decimal"),
+        ("x,z,label\n20/01/2024,20/01/2024,a\n,,b\n", "x,z\n01/02/2024,01/31/2024\n", "--date-format"),
+    ],
+)
+def test_the_notation_is_not_assumed_for_a_file_saved_another_way(run, training, new, option):
+    assert option in fit_and_predict(run, training, new, status=1)
+
+
+def test_an_eval_file_is_read_in_the_training_files_notation(run):
+    Path("eval.csv").write_text("x,label\n01/12/2024,late\n12/01/2024,early\n")
+    fit_and_predict(run, DAY_FIRST, "x\n2024-01-01\n", "--eval-file eval.csv")
+    assert boostcore.load("model").history["eval_error"][-1] == 0
+
+
+@pytest.mark.parametrize(("mark", "words"), [(",", ""), (";", "--target 2"), ("\t", "")])
+def test_rows_may_end_in_a_separator_that_the_header_lacks(run, mark, words):
+    training, new = (text.replace(",", mark) for text in ("x,label\n1,a,\n2,b,\n", "z,x\n0,2,\n0,1,\n"))
+    assert fit_and_predict(run, training, new, words) == ["b", "a"]
+    assert boostcore.load("model").schema.names == ("x",)
+
+
+@pytest.mark.parametrize("words", ["", "--probabilities"])
+def test_scores_decide_where_probabilities_tie(run, words):
+    run(TRAIN + " --loss gentle-adaboost --n-estimators 1")
+    model = boostcore.load("model")
+    model.start = np.array([100.0, 200.0, 300.0])
+    model.save("model")
+    assert np.ptp(model.predict_proba([[0, 0]])) == 0
+    assert {row[0] for row in table(run(f"predict model data.csv {words}"))[1:]} == {"c"}

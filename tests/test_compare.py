@@ -11,6 +11,7 @@ from boostcore import compare, registry
 from boostcore.comparison import binomial_p_value, mcnemar_p_value
 from boostcore.comparison.peers import installed_peers, make_peer
 from boostcore.comparison.significance import paired_p_value
+from boostcore.link import Link
 
 X = np.random.default_rng(0).normal(size=(400, 4))
 VALUES = X[:, 0] + X[:, 1] * X[:, 2] + np.random.default_rng(1).normal(size=400) / 3
@@ -181,3 +182,18 @@ def test_peers_follow_the_other_parameters():
     comparison = compare(X, LABELS, "mart", peers=True, learning_rate=0.7, n_jobs=1, curves=True, **keywords)
     assert all(result.n_rounds < 30 and result.error < 0.45 for result in comparison)
     assert "subsample" in comparison["scikit-learn"].note
+
+
+def test_errors_are_those_of_predict_where_probabilities_tie():
+    class Saturated(Mart):
+        def link(self, n_classes):
+            return Link("one-vs-rest")
+
+        def start(self, fit):
+            return np.array([100.0, 200.0, 300.0])
+
+    [result] = compare(**given_split(X, LABELS), losses=[Saturated()], curves=True, **QUICK)
+    model = boostcore.train(X[:300], LABELS[:300], loss=Saturated(), **QUICK)
+    assert np.ptp(model.predict_proba(X)) == 0
+    assert result.errors == (model.predict(X[300:]) != LABELS[300:]).sum() != (LABELS[300:] != "a").sum()
+    assert result.curves.test_error[-1] == result.error_rate

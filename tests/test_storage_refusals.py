@@ -102,3 +102,10 @@ def test_mutated_files_are_refused_or_work(tmp_path):
     for mutation in ("change_header", "change_entries"):
         assert counts[mutation, "refused"] > 10
         assert counts[mutation, "loaded"] > 10
+
+
+@pytest.mark.parametrize("fault", [{"decimal": "x"}, {"dates": 1}, {"nulls": [[]]}, {"more": None}])
+def test_invalid_notation(fault, refused):
+    header, data = take_apart(GOOD)
+    header["notation"] = {"separator": ";", "decimal": ",", "dates": None, "nulls": []} | fault
+    refused(put_together(header, data), "notation")

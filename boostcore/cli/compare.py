@@ -2,16 +2,14 @@
 
 import argparse
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from boostcore import plots
 from boostcore.checks import check_integer
-from boostcore.cli import options
+from boostcore.cli import data, options
 from boostcore.comparison import compare, tables
 from boostcore.comparison.candidates import TASKS, grid_values, stated_task
-from boostcore.inputs import Schema
 
 _OUTPUTS = {"csv": "the table", "json": "the table and all P-values", "html": "a report with plots"}
 _GRIDS = {
@@ -24,8 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [FILE --target COLUMN] [options]"
     add = parser.add_argument
     add("file", metavar="FILE", type=Path, nargs="?", help="A data file. Default: the Letter data.")
-    add("--target", metavar="COLUMN", help="The column to predict: a name, or a position (1 first, -1 last).")
-    add("--weight", metavar="COLUMN", help="A column of row weights.")
+    data.add_column_options(parser)
     add("--task", choices=TASKS, help="Default: from the losses, or else from the target.")
     listed: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add("--losses", metavar="NAME", help="Default: every installed loss that fits the target.", **listed)
@@ -50,15 +47,20 @@ def run(args: argparse.Namespace) -> int:
     keywords = options.training_keywords(args)
     keywords |= {name: _grid(args, name) for name in _GRIDS}
     outputs = {name: path for name in _OUTPUTS if (path := getattr(args, name))}
-    _check_outputs(outputs, [args.file, args.test])
+    data.check_outputs(outputs, [args.file, args.test])
     if args.html:
         plots.require_matplotlib()
     n_workers = check_integer("--workers", args.workers, 1, 1024)
-    if data := _read(args):
-        keywords = options.match_class_weight(keywords, data["y"])
+    if args.file:
+        regression = stated_task(_split(args.losses), args.task) == "regression"
+        rows, test_set, _ = data.read(args, args.test, regression)
+        keywords = options.match_class_weight(keywords, rows["y"])
+        keywords |= rows | {"test_set": test_set, "title": args.file.name}
+    elif args.target or args.test or args.weight:
+        raise ValueError("--target, --test and --weight need a FILE to train on.")
     keywords |= {name: getattr(args, name) for name in ("task", "peers", "folds", "test_fraction")}
     with joblib.parallel_config(n_jobs=n_workers):
-        comparison = compare(**data, losses=_split(args.losses), curves=bool(args.html), **keywords)
+        comparison = compare(losses=_split(args.losses), curves=bool(args.html), **keywords)
     try:
         print(tables.as_text(comparison, max(80, min(shutil.get_terminal_size().columns, 100))), flush=True)
     finally:  # a closed pipe must not cost the files
@@ -82,40 +84,3 @@ def _grid(args: argparse.Namespace, name: str) -> list[Any] | None:
         return grid_values(name, map(options.parse_value, words))
     except TypeError as error:
         raise ValueError(str(error)) from None
-
-
-def _check_outputs(outputs: dict[str, Path], inputs: list[Path | None]) -> None:
-    """Fail now rather than after the fits."""
-    taken = {path.resolve() for path in inputs if path}
-    for name, path in outputs.items():
-        if path.resolve() in taken:
-            raise ValueError(f"--{name} {path} is another file of this run, and would be overwritten.")
-        taken.add(path.resolve())
-        try:
-            if path.is_file() or path.is_dir():
-                path.open("ab").close()
-            if path.is_file() or not path.exists():
-                tempfile.TemporaryFile(dir=path.resolve().parent).close()
-        except OSError as error:
-            raise ValueError(f"cannot write --{name} {path}: {error.strerror}") from None
-
-
-def _read(args: argparse.Namespace) -> dict[str, Any]:
-    """The data arguments of `compare`. The test file is read as the training file was."""
-    if args.file is None:
-        if args.target or args.test or args.weight:
-            raise ValueError("--target, --test and --weight need a FILE to train on.")
-        return {}
-    from boostcore.files import read_examples
-
-    def read(path: Path, **known: Any) -> tuple[Any, Any, Any]:
-        return read_examples(path, args.target, options.read_options(args), weight=args.weight, **known)
-
-    # No classes means that the target is read as numbers, however they are written.
-    classes: list[Any] | None = [] if stated_task(_split(args.losses), args.task) == "regression" else None
-    X, y, weights = read(args.file, classes=classes)
-    data = {"X": X, "y": y, "sample_weight": weights, "title": args.file.name}
-    if args.test:
-        classes = list(set(y.tolist())) if y.dtype.kind in "OU" else []
-        data["test_set"] = read(args.test, columns=Schema.infer(X)[0].columns, classes=classes)
-    return data

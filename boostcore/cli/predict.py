@@ -6,6 +6,7 @@ import io
 import re
 import sys
 import warnings
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 import boostcore
 from boostcore.cli import options
 from boostcore.model import Model
+from boostcore.numerics import argmax
 from boostcore.parameters import PARAMETER_NAMES
 
 _CELLS_PER_WRITE = 2_000_000
@@ -49,11 +51,13 @@ def run(args: argparse.Namespace) -> int:
     # The prefix also keeps a spreadsheet from running a class's name.
     header = ["prediction", *(f"probability_{label}" for label in labels if args.probabilities)]
     labels = _for_output(labels, args.spreadsheet)
-    batches = read_batches(args.file, model.schema.columns, options.read_options(args))
+    batches = read_batches(args.file, model.schema.columns, options.read_options(args), model.notation)
     first = list(islice(batches, 1))  # a file that cannot be read gives no output at all
     line = io.StringIO()
     csv.writer(line).writerow(header)
     sys.stdout.buffer.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
+    if labels:  # `predict` then gives each label's position
+        model = replace(model, classes_=np.arange(len(labels)))
     step = max(_CELLS_PER_WRITE // max(len(labels), 1), 1)
     for X in chain(first, batches):
         for start in range(0, X.shape[0], step):
@@ -77,12 +81,13 @@ def _write_rows(model: Model, X: Any, labels: list[str], with_probabilities: boo
     import pyarrow as pa
     import pyarrow.csv
 
-    if labels:
-        probabilities = model.predict_proba(X)
-        columns = [pa.array(labels).take(np.argmax(probabilities, axis=1))]
-        columns += list(probabilities.T) if with_probabilities else []
+    if with_probabilities:
+        [(probabilities, ranking)] = model.outputs_at(model.schema.encode(X), [model.n_rounds])
+        columns = [argmax(ranking), *probabilities]
     else:
         columns = [model.predict(X)]
+    if labels:
+        columns[0] = pa.array(labels).take(columns[0])
     # Arrow quotes either every text cell or none.
     needs_quotes = any(re.search(r'[,;"\t\r\n]|^$', label) for label in labels)
     style = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if needs_quotes else "none")

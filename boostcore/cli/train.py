@@ -2,14 +2,13 @@
 
 import argparse
 import sys
-import tempfile
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import boostcore
-from boostcore.cli import options
-from boostcore.inputs import Schema
+from boostcore.cli import data, options
 from boostcore.model import Model
 from boostcore.parameters import Parameters
 from boostcore.registry import resolve_loss
@@ -18,11 +17,8 @@ from boostcore.registry import resolve_loss
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE --target COLUMN --output MODEL [options]"
     parser.add_argument("file", metavar="FILE", type=Path, help="A CSV, TSV, Parquet or LIBSVM file.")
-    parser.add_argument(
-        "--target", metavar="COLUMN", help="The column to predict: a name, or a position (1 first, -1 last)."
-    )
+    data.add_column_options(parser)
     parser.add_argument("--output", metavar="MODEL", type=Path, required=True, help="The file to write.")
-    parser.add_argument("--weight", metavar="COLUMN", help="A column of row weights.")
     options.add_option(
         parser, "eval_file", metavar="FILE", type=Path, help="Rows like FILE's, to measure each round."
     )
@@ -33,59 +29,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     keywords = options.training_keywords(args)
-    _check_output(args.output, [args.file, args.eval_file])
+    data.check_outputs({"output": args.output}, [args.file, args.eval_file])
     init_model = boostcore.load(args.init_model) if args.init_model else None
-    data = _read(args, keywords, init_model)
-    keywords = options.match_class_weight(keywords, data["y"])
+    regression = init_model is None and _is_regression(keywords)
+    rows, eval_set, notation = data.read(args, args.eval_file, regression, init_model)
+    keywords = options.match_class_weight(keywords, rows["y"])
     try:
-        model = boostcore.train(**data, **keywords, init_model=init_model)
+        model = boostcore.train(**rows, **keywords, eval_set=eval_set, init_model=init_model)
     except KeyboardInterrupt as interrupt:
         finished = getattr(interrupt, "model", None)
         if finished and finished.n_rounds > (init_model.n_rounds if init_model else 0):
-            _save_beside(finished, args.output)
+            _save_beside(replace(finished, notation=notation), args.output)
         raise
-    model.save(args.output)
-    print(_summary(model, len(data["y"]), args.output))
+    replace(model, notation=notation).save(args.output)
+    print(_summary(model, len(rows["y"]), args.output))
     return 0
 
 
-def _check_output(output: Path, inputs: list[Path | None]) -> None:
-    """Fail now rather than after a long fit."""
-    if output.is_dir():
-        raise ValueError(f"--output {output} is a folder. Give a file's name.")
-    if output.exists() and any(path and output.samefile(path) for path in inputs):
-        raise ValueError(f"--output {output} is a data file of this run, and would be overwritten.")
-    try:
-        tempfile.TemporaryFile(dir=output.resolve().parent).close()
-    except OSError as error:
-        raise ValueError(f"cannot write --output {output}: {error.strerror}") from None
-
-
-def _read(args: argparse.Namespace, keywords: dict[str, Any], init_model: Model | None) -> dict[str, Any]:
-    """The data arguments of `train`. The eval file is read as the training file was."""
-    from boostcore.files import read_examples
-
-    def read(path: Path, columns: Any, classes: Any) -> tuple[Any, Any, Any]:
-        settings = options.read_options(args)
-        return read_examples(
-            path, args.target, settings, weight=args.weight, columns=columns, classes=classes
-        )
-
-    classes: list[Any] | None  # none for regression, and None if the file decides them
-    if init_model is None:
-        loss, _ = resolve_loss(keywords.get("loss", Parameters.loss), keywords.get("loss_params"))
-        columns, classes = None, [] if loss.is_regression else None
-    else:
-        columns = init_model.schema.columns
-        classes = [] if init_model.classes_ is None else init_model.classes_.tolist()
-    X, y, weights = read(args.file, columns, classes)
-    data = {"X": X, "y": y, "sample_weight": weights}
-    if args.eval_file:
-        columns = columns or Schema.infer(X)[0].columns
-        data["eval_set"] = read(
-            args.eval_file, columns, list(set(y.tolist())) if classes is None else classes
-        )
-    return data
+def _is_regression(keywords: dict[str, Any]) -> bool:
+    return resolve_loss(keywords.get("loss", Parameters.loss), keywords.get("loss_params"))[0].is_regression
 
 
 def _save_beside(model: Model, output: Path) -> None:

@@ -24,6 +24,7 @@ from boostcore.training.train import train_prepared
 CURVE_POINTS = 30
 MARGIN_SHARES = np.linspace(0, 1, 501)
 _LEAST_PROBABILITY = 1e-15
+Stage = tuple[Floats, Floats]  # as `Model.outputs_at` yields it
 
 
 class Fitted(Protocol):
@@ -33,7 +34,7 @@ class Fitted(Protocol):
     def n_rounds(self) -> int: ...
     @property
     def n_trees(self) -> int: ...
-    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[Floats]: ...
+    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[Stage]: ...
 
 
 class Curves(NamedTuple):
@@ -69,10 +70,10 @@ def evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves:
 def _evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves: bool) -> Evaluation:
     model, rate, note, train_seconds = _train(candidate, split, parameters)
     started = time.perf_counter()
-    [outputs] = model.outputs_at(split.test.X, [model.n_rounds])
+    [stage] = model.outputs_at(split.test.X, [model.n_rounds])
     predict_seconds = time.perf_counter() - started
-    mistakes = _mistakes(outputs, split.test.y)
-    mean_loss = float(np.average(_losses(outputs, split.test.y), weights=split.test.weights))
+    mistakes = _mistakes(stage, split.test.y)
+    mean_loss = float(np.average(_losses(stage, split.test.y), weights=split.test.weights))
     if not (np.isfinite(mean_loss) and np.isfinite(mistakes).all()):
         raise PluginError("its predictions or their errors are not finite")
     evaluation = Evaluation(
@@ -102,12 +103,14 @@ def _train(
     return model, model.params["learning_rate"], note, seconds
 
 
-def _mistakes(outputs: Floats, y: np.ndarray) -> np.ndarray:
+def _mistakes(stage: Stage, y: np.ndarray) -> np.ndarray:
+    outputs, ranking = stage
     with np.errstate(over="ignore"):
-        return np.square(outputs[0] - y) if len(outputs) == 1 else argmax(outputs) != y
+        return np.square(outputs[0] - y) if len(outputs) == 1 else argmax(ranking) != y
 
 
-def _losses(outputs: Floats, y: np.ndarray) -> Floats:
+def _losses(stage: Stage, y: np.ndarray) -> Floats:
+    outputs, _ = stage
     if len(outputs) == 1:
         return np.abs(outputs[0] - y)
     return -np.log(np.maximum(outputs[y, np.arange(len(y))], _LEAST_PROBABILITY, dtype=float))
@@ -119,9 +122,9 @@ def _trace(model: Fitted, split: Split, parameters: Parameters) -> Curves:
     rounds = np.unique(np.rint(spaced).astype(int))
     stops, stop_of_round = np.unique(np.minimum(rounds, model.n_rounds), return_inverse=True)
 
-    def follow(rows: Rows, measure: Callable[[Floats, np.ndarray], np.ndarray]) -> Floats:
+    def follow(rows: Rows, measure: Callable[[Stage, np.ndarray], np.ndarray]) -> Floats:
         stages = model.outputs_at(for_many_passes(rows.X), stops.tolist())
-        means = [np.average(measure(outputs, rows.y), weights=rows.weights) for outputs in stages]
+        means = [np.average(measure(stage, rows.y), weights=rows.weights) for stage in stages]
         return np.array(means)[stop_of_round]
 
     train_measure = _mistakes if split.data.classes is None else _losses

@@ -81,7 +81,7 @@ class PeerModel:
     def n_trees(self) -> int:
         return self.n_rounds * (self._n_outputs if self._n_outputs > 2 else 1)
 
-    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[Floats]:
+    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[tuple[Floats, Floats]]:
         """As `Model.outputs_at`."""
         stages = {"lightgbm": self._lightgbm_scores, "xgboost": self._xgboost_scores}
         with self._thread_limit():
@@ -89,7 +89,8 @@ class PeerModel:
                 scores = np.array(raw.reshape(matrix.shape[0], -1).T, float, order="C")
                 if self._n_outputs == 2:  # the peers keep only the log odds
                     scores = np.vstack([np.zeros_like(scores), scores])
-                yield scores if self._n_outputs == 1 else softmax(scores)
+                outputs = scores if self._n_outputs == 1 else softmax(scores)
+                yield outputs, outputs
 
     def _fit_lightgbm(self, rows: Rows, validation: Rows | None) -> None:
         options: dict[str, Any] = {"categorical_feature": np.flatnonzero(self._levels >= 0).tolist()}

@@ -39,6 +39,7 @@ def read(
     widest = max(line.count(separator) for line in sample) + 1
     head = _split("\n".join(sample), separator, widest, **_LENIENT)
     rows = [[cell.strip() for cell in row.values() if cell is not None] for row in head.to_pylist()]
+    rows, padded = _pad_to_trailing_separators(rows)
     expected = {loose(name) for name in names if not re.fullmatch(r"-?\d*", name)}
     start = _below_titles(rows, expected, bool(options.header))
     has_header = options.header
@@ -47,7 +48,10 @@ def read(
     # Without a header, nothing tells a title from a damaged row.
     n_above = list(lines)[start] if has_header else next(iter(lines))
     header = rows[start] if has_header else [""] * len(rows[start])
-    blocks = chain([first.split("\n", n_above)[-1]], blocks)
+    first = first.split("\n", n_above)[-1]
+    if has_header and start in padded:
+        first = first.replace("\n", separator + "\n", 1)
+    blocks = chain([first], blocks)
     return header, separator, _tables(blocks, separator, len(header), options.skip + n_above, has_header)
 
 
@@ -80,6 +84,15 @@ def _separator(sample: list[str]) -> str:
     text = "\n".join(sample)
     guess = _duckdb("sniff_csv", text, ignore_errors=True, **_LENIENT)["Delimiter"][0].as_py()
     return guess if guess in text else ","  # a faulty file gets one that it lacks, and the fault would hide
+
+
+def _pad_to_trailing_separators(rows: list[list[str]]) -> tuple[list[list[str]], set[int]]:
+    """If all rows of full width end in a separator, add one to those that are a cell short, and list them."""
+    width = len(rows[-1])
+    if any(row[-1] for row in rows if len(row) == width):
+        return rows, set()
+    short = {index for index, row in enumerate(rows) if len(row) == width - 1}
+    return [[*row, ""] if index in short else row for index, row in enumerate(rows)], short
 
 
 def _below_titles(rows: list[list[str]], names: set[str], header_given: bool) -> int:

@@ -15,7 +15,7 @@ from boostcore.files.columns import default_name, find, match_model
 from boostcore.files.options import ReadOptions
 from boostcore.files.sources import Source, blocks, open_source, opened
 from boostcore.files.values import ValueReader, holds_numbers, matches
-from boostcore.inputs.columns import Column
+from boostcore.inputs import Column, Notation
 
 FilePath = str | os.PathLike[str]
 _DEFAULTS = ReadOptions()
@@ -44,19 +44,23 @@ def read_examples(
     weight: str | int | None = None,
     columns: Sequence[Column] | None = None,
     classes: Sequence[Any] | None = None,
-) -> tuple[Any, np.ndarray, np.ndarray | None]:
-    """X, y and the `weight` column, read as a model's `columns` and `classes` (none: numbers) if given."""
+    notation: Notation | None = None,
+) -> tuple[Any, np.ndarray, np.ndarray | None, Notation]:
+    """X, y, the `weight` column and the file's notation.
+
+    They are read as a model's `columns`, `classes` (none: numbers) and `notation`, where those are given.
+    """
     with opened(Path(path), options) as (file, form):
         if form == "libsvm":
             if options.text or options.ignore or weight:
                 raise ValueError("--text, --ignore and --weight do not apply to LIBSVM files.")
-            return *libsvm.parse("".join(blocks(file, options)), columns), None
+            return *libsvm.parse("".join(blocks(file, options)), columns), None, Notation()
         if target is None:
             raise ValueError("give --target, the name or position of the column to predict (-1 is the last).")
         source = open_source(file, form, options, [str(target)], _levels(columns or ()))
         if len(source.names) == 1:
             raise ValueError("it has only one column. Give --separator, or --format if it is no CSV file.")
-        table, reader = _whole_table(source), ValueReader(options, source.separator)
+        table, reader = _whole_table(source), ValueReader(options, source.separator, notation)
         target = find(target, table.column_names, "--target")
         weight = None if weight is None else find(weight, table.column_names, "--weight")
         if weight == target:
@@ -67,11 +71,15 @@ def read_examples(
         else:
             X = _conform(table, _match(source, columns, left_out), columns, reader)
         y = _read_target(table, target, source, reader, options, classes)
-        return X, y, _complete(table, weight, Column(weight), reader) if weight else None
+        weights = _complete(table, weight, Column(weight), reader) if weight else None
+        return X, y, weights, reader.notation()
 
 
 def read_batches(
-    path: FilePath, columns: Sequence[Column], options: ReadOptions = _DEFAULTS
+    path: FilePath,
+    columns: Sequence[Column],
+    options: ReadOptions = _DEFAULTS,
+    notation: Notation | None = None,
 ) -> Iterator[Any]:
     """Yield the file's rows in order, a batch at a time, as the model's `columns` in the model's order.
 
@@ -84,7 +92,7 @@ def read_batches(
             return
         source = open_source(file, form, options, [column.name or "" for column in columns], _levels(columns))
         names = _match(source, columns, _named(options.ignore, source, "--ignore"))
-        reader = ValueReader(options, source.separator)
+        reader = ValueReader(options, source.separator, notation)
         for table in _without_empty_end(source):
             yield _conform(table, names, columns, reader)
             reader.rows_above += len(table)

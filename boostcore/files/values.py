@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from boostcore.files.options import ReadOptions
-from boostcore.inputs.columns import Column
+from boostcore.inputs import Column, Notation
 
 NULLS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
 # These can name a category, so they mean "missing" only among numbers and dates.
@@ -39,10 +39,10 @@ DATE_LIKE = (
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _EITHER_ORDER = ("%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y")
 # DuckDB's sniffer reads 01/02/2024 as day first without a word, so both orders are tried.
-_DATE_ORDERS = [
-    [date + time for date in (*(mark.join(order) for mark in "/.-"), *_EITHER_ORDER) for time in _TIMES]
-    for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))
-]
+_DATE_ORDERS = {
+    name: [date + time for date in (*(mark.join(order) for mark in "/.-"), *_EITHER_ORDER) for time in _TIMES]
+    for name, order in {"day first": ("%d", "%m", "%Y"), "month first": ("%m", "%d", "%Y")}.items()
+}
 _ADVICE = "Correct it, or give --null if it means missing, --text for categories, or --skip for a title."
 
 
@@ -64,13 +64,28 @@ def matches(text: Any, pattern: str) -> Any:
 
 
 class ValueReader:
-    """Casts the columns of one file. The decimal mark and date orders carry over between tables."""
+    """Casts the columns of one file. The decimal mark and date orders carry over between tables.
 
-    def __init__(self, options: ReadOptions, separator: str | None) -> None:
+    The `trained` notation decides only what the options and the file's own cells leave open.
+    """
+
+    def __init__(self, options: ReadOptions, separator: str | None, trained: Notation | None) -> None:
         self.rows_above = 0  # for messages
         self._options, self._separator, self._mark = options, separator, options.decimal
         self._warned: set[str] = set()
-        self._date_orders: dict[str, list[list[str]]] = {}
+        self._date_orders: dict[str, list[str]] = {}  # by column: those that fit every cell so far
+        self._trained = trained or Notation()
+        # A file with another separator was saved in another way, maybe with another mark.
+        self._usual_mark = self._trained.decimal if self._trained.separator == separator else None
+        self._assumed_order = False
+        self._nulls = tuple(dict.fromkeys([*self._trained.nulls, *options.nulls]))
+
+    def notation(self) -> Notation:
+        """What the options and the cells have settled. Columns that differ in date order settle nothing."""
+        settled = {orders[0] for orders in self._date_orders.values() if len(orders) == 1}
+        settled = settled or {self._trained.dates or ""}
+        dates = settled.pop() if len(settled) == 1 else None
+        return Notation(self._separator, self._mark or self._usual_mark, dates or None, self._nulls)
 
     def infer(self, name: str, text: Any) -> Column:
         """A feature's kind, from all of its cells."""
@@ -102,7 +117,11 @@ class ValueReader:
                 self._mark = "." if points > commas else ","
                 return
             if points:  # Semicolons come from the locales that write a thousand as 1.000.
-                unclear.append((name, text, marked if self._separator == ";" else matches(text, ".*,.*")))
+                may_group = self._separator == ";" or self._trained.decimal == ","
+                unclear.append((name, text, marked if may_group else matches(text, ".*,.*")))
+        if unclear and self._usual_mark:
+            self._mark = self._usual_mark
+            return
         for name, text, faulty in unclear:
             self.refuse(name, text, faulty, "could have a decimal or a thousands mark. Give --decimal . or ,")
             self._mark = "."
@@ -143,7 +162,7 @@ class ValueReader:
             raise ValueError(f"data row {self.rows_above + row + 1}, column {name!r}: {value!r} {problem}")
 
     def _present(self, text: Any, nulls: Sequence[str] = NULLS_AMONG_NUMBERS) -> Any:
-        missing = pc.is_in(text, pa.array([*nulls, *self._options.nulls], pa.string()))
+        missing = pc.is_in(text, pa.array([*nulls, *self._nulls], pa.string()))
         return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
 
     def _categories(self, name: str, text: Any, levels: Sequence[Any]) -> Any:
@@ -173,20 +192,24 @@ class ValueReader:
         return text.cast(pa.int64())  # float64 may have merged integers, which training must get to see
 
     def _dates(self, name: str, text: Any) -> Any:
-        given = self._options.date_format
-        if not given:
+        given, usual = self._options.date_format, self._trained.dates
+        if not given and usual in (None, *_DATE_ORDERS):
             with suppress(pa.ArrowInvalid):  # plain ISO 8601, the usual case
                 text[:100].cast(pa.timestamp("us"))
                 return text.cast(pa.timestamp("us"))
-        orders = self._date_orders.get(name, [[given]] if given else _DATE_ORDERS)
-        readings = [(order, _parse_dates(text, order)) for order in orders]
-        best = min((dates for _, dates in readings), key=lambda dates: dates.null_count)
+        orders = self._date_orders.get(name, [given] if given else dict.fromkeys([usual, *_DATE_ORDERS]))
+        readings = {order: _parse_dates(text, _DATE_ORDERS.get(order, [order])) for order in orders if order}
+        best = min(readings.values(), key=lambda dates: dates.null_count)
         problem = f"is not a date in the column's format (--date-format). {_ADVICE}"
         self.refuse(name, text, pc.and_(best.is_null(), text.is_valid()), problem)
-        readings = [reading for reading in readings if reading[1].null_count == best.null_count]
+        fitting = [order for order, dates in readings.items() if dates.null_count == best.null_count]
+        if usual in fitting and not all(readings[order].equals(best) for order in fitting):
+            fitting, self._assumed_order = fitting[:1], True  # the usual order comes first
         problem = "could be day first or month first. Give --date-format, such as %d/%m/%Y or %m/%d/%Y."
-        self.refuse(name, text, pc.not_equal(best, readings[-1][1]), problem)
-        self._date_orders[name] = [order for order, _ in readings]
+        self.refuse(name, text, pc.not_equal(best, readings[fitting[-1]]), problem)
+        self._date_orders[name] = fitting
+        if self._assumed_order and any(usual not in orders for orders in self._date_orders.values()):
+            raise ValueError(f"some dates are unlike training's ({usual}), and others {problem}")
         return best
 
 

@@ -2,6 +2,7 @@
 
 from boostcore.inputs.columns import Column
 from boostcore.inputs.labels import classes_from_json, classes_to_json, encode_labels, match_labels
+from boostcore.inputs.notation import Notation
 from boostcore.inputs.rows import count_rows, take_rows
 from boostcore.inputs.schema import Schema
 from boostcore.inputs.tables import Matrix
@@ -11,6 +12,7 @@ from boostcore.inputs.weights import check_weights, class_weights
 __all__ = [
     "Column",
     "Matrix",
+    "Notation",
     "Schema",
     "check_weights",
     "class_weights",

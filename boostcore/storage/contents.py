@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from boostcore.forest import DTYPES, LARGEST_SCORE, Forest
-from boostcore.inputs import Schema
+from boostcore.inputs import Notation, Schema
 from boostcore.inputs.labels import classes_from_json, classes_to_json
 from boostcore.link import Link
 from boostcore.model import Model
@@ -51,6 +51,8 @@ def describe(model: Model) -> tuple[dict[str, Any], list[np.ndarray]]:
         "forest": {name: len(array) for name, array in forest.items()},
         "history": {name: list(column.shape) for name, column in history.items()},
     }
+    if model.notation is not None:
+        header["notation"] = model.notation.to_json()
     return header, [*forest.values(), *history.values()]
 
 
@@ -59,7 +61,8 @@ def unsaved_parameters(header: dict[str, Any]) -> list[str]:
 
 
 def rebuild(header: Any, arrays: ArrayReader) -> Model:
-    _check_fields("the header", header, _HEADER_FIELDS)
+    has_notation = type(header) is dict and "notation" in header
+    _check_fields("the header", header, _HEADER_FIELDS | ({"notation": (dict,)} if has_notation else {}))
     loss = _check_fields("loss", header["loss"], _LOSS_FIELDS)
     link = None if header["link"] is None else Link(**_check_fields("link", header["link"], _LINK_FIELDS))
     classes = None if header["classes"] is None else classes_from_json(header["classes"])
@@ -82,6 +85,7 @@ def rebuild(header: Any, arrays: ArrayReader) -> Model:
         params=_read_training_parameters(header["params"]),
         history=history,
         stop_reason=header["stop_reason"],
+        notation=Notation.from_json(header["notation"]) if has_notation else None,
     )
 
 
