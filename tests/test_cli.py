@@ -268,3 +268,16 @@ def test_scores_decide_where_probabilities_tie(run, words):
     model.save("model")
     assert np.ptp(model.predict_proba([[0, 0]])) == 0
     assert {row[0] for row in table(run(f"predict model data.csv {words}"))[1:]} == {"c"}
+
+
+def test_a_row_index_is_no_feature_unless_asked_for(run):
+    Path("data.csv").write_text(",x,label\n" + "".join(f"{row},{row % 7},{row // 30}\n" for row in range(60)))
+    assert "left out" in run(TRAIN).err
+    assert boostcore.load("model").schema.names == ("x",)
+    run(TRAIN + " --number 1")
+    assert boostcore.load("model").schema.names == ("column1", "x")
+
+
+def test_continuing_without_an_eval_file_reports_no_eval_loss(run):
+    assert "eval loss" in run(TRAIN + " --eval-file data.csv --n-estimators 2").out
+    assert "eval loss" not in run(TRAIN + " --init-model model --n-estimators 2").out

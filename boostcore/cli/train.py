@@ -1,6 +1,7 @@
 """`boostcore train`."""
 
 import argparse
+import math
 import sys
 from dataclasses import replace
 from itertools import count
@@ -71,6 +72,7 @@ def _summary(model: Model, n_rows: int, output: Path) -> str:
         "stopped": model.stop_reason,
     }
     for name in ("train_loss", "eval_loss", "eval_error"):
-        if len(model.history.get(name, ())):
+        # A run that continues without an eval file has NaN for its own rounds.
+        if len(model.history.get(name, ())) and not math.isnan(model.history[name][-1]):
             lines[name.replace("_", " ")] = f"{model.history[name][-1]:.6g}"
     return "\n".join(f"{name:<12}{text}" for name, text in (lines | {"saved": output}).items())

@@ -154,6 +154,12 @@ def _infer_features(
     table: pa.Table, source: Source, reader: ValueReader, options: ReadOptions, left_out: set[str]
 ) -> pa.Table:
     numbers, texts = _named(options.numbers, source, "--number"), _named(options.text, source, "--text")
+    if source.names[0] not in left_out | numbers | texts and _starts_with_row_labels(table, source):
+        advice = "Give --number 1 or --text 1 to train on it."
+        warnings.warn(
+            f"The first column has no name and labels the rows, so it is left out. {advice}", stacklevel=2
+        )
+        left_out = left_out | {source.names[0]}
     features, known = {}, {}
     for name, cells in zip(source.names, table.columns, strict=True):
         if name in left_out:
@@ -176,6 +182,11 @@ def _infer_features(
         # Prediction finds the target by the gap in the default names, and other columns would leave gaps too.
         features = {name.replace("column", "field"): cells for name, cells in features.items()}
     return pa.table(features)
+
+
+def _starts_with_row_labels(table: pa.Table, source: Source) -> bool:
+    """As pandas and R write them. In a sorted file they would give the target away."""
+    return any(source.header) and not source.header[0] and len(table[0].unique()) == len(table)
 
 
 def _conform(table: pa.Table, names: list[str], columns: Sequence[Column], reader: ValueReader) -> pa.Table:
