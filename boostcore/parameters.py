@@ -63,8 +63,10 @@ class Parameters:
         _integer(1),
     )
     max_depth: int | None = _parameter(None, "Most splits from a tree's root to a leaf.", _integer(1))
-    l2_regularization: float = _parameter(
-        0.0, "Added to a leaf's summed hessian.", partial(check_number, allow_zero=True)
+    l2_regularization: float | None = _parameter(
+        None,
+        "Added to a leaf's summed hessian; by default 0, or the loss's own value if X has categories.",
+        partial(check_number, allow_zero=True),
     )
     max_bins: int | None = _parameter(
         None,

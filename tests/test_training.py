@@ -150,6 +150,19 @@ def test_l2_shrinks_the_leaves():
     assert model.decision_function([[1]])[0] == pytest.approx(0.5 * (20 * 0.5) / (20 * 0.25 + 5))
 
 
+def test_l2_guards_categories_by_default(three_classes):
+    X, y = three_classes
+
+    def l2(**keywords):
+        return boostcore.train(X.round(), y, n_estimators=1, **keywords).params["l2_regularization"]
+
+    assert (l2(), l2(categorical_features=[0]), l2(categorical_features=[0], l2_regularization=0)) == (
+        0,
+        1,
+        0,
+    )
+
+
 def test_max_features_draws_anew_for_each_node(three_classes):
     model = boostcore.train(*three_classes, "mart", max_features=1, n_estimators=30)
     trees = list(model.forest.trees(3))

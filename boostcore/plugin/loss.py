@@ -31,6 +31,8 @@ class Loss:
     max_leaf_nodes: int = 20
     learning_rate: float = 0.1
     min_samples_leaf: int = 10
+    # Sets of levels can isolate almost any rows, and unpenalised leaves then grow overconfident.
+    l2_with_categories: float = 1.0  # the default l2_regularization if X has categories; otherwise it is 0
 
     init: str = "prior"  # or "zero"
     split_by: str = "hessian"  # or "rows", for gains of G^2/n

@@ -74,7 +74,7 @@ class Run:
             data.n_outputs,
             rows.weights,
             parameters.learning_rate or loss.learning_rate,
-            parameters.l2_regularization,
+            parameters.l2_regularization or 0.0,
             parameters.random_state or 0,
         )
         with origin.blame("before round 1"):
@@ -166,7 +166,7 @@ def _presort(data: TrainingData, parameters: Parameters) -> TreeGrower:
         max_leaf_nodes=parameters.max_leaf_nodes,
         min_samples_leaf=parameters.min_samples_leaf,
         max_depth=parameters.max_depth,
-        l2_regularization=parameters.l2_regularization,
+        l2_regularization=parameters.l2_regularization or 0.0,
         max_bins=parameters.max_bins,
         feature_share=parameters.feature_share(data.schema.n_features),
         random_thresholds=parameters.splitter == "random",

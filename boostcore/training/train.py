@@ -60,7 +60,7 @@ def train_prepared(
 ) -> Model:
     """`train` on data that is already encoded, which many fits can share."""
     with origin.blame("in its defaults"):
-        parameters = _fill_in_defaults(parameters, loss, len(data.training.y))
+        parameters = _fill_in_defaults(parameters, loss, data)
     with Threads(parameters.n_jobs):
         return Run(loss, origin, data, parameters, init_model).finish(callbacks)
 
@@ -93,12 +93,16 @@ def _check_callbacks(callbacks: Any) -> list[Callback]:
     return listed
 
 
-def _fill_in_defaults(parameters: Parameters, loss: Loss, n_rows: int) -> Parameters:
+def _fill_in_defaults(parameters: Parameters, loss: Loss, data: TrainingData) -> Parameters:
+    l2 = parameters.l2_regularization
+    if l2 is None:
+        l2 = loss.l2_with_categories if (data.schema.level_counts > 0).any() else 0.0
     return dataclasses.replace(
         parameters,
+        l2_regularization=l2,
         learning_rate=parameters.learning_rate or loss.learning_rate,
         max_leaf_nodes=parameters.max_leaf_nodes or loss.max_leaf_nodes,
-        min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, n_rows),
+        min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, len(data.training.y)),
     )
 
 

@@ -21,6 +21,7 @@ class Exponential(Loss):
     max_leaf_nodes = 2
     learning_rate = 1.0
     min_samples_leaf = 1
+    l2_with_categories = 0.0
     init = "zero"
     max_step = None
     halves_steps = False
