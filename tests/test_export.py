@@ -320,3 +320,11 @@ def test_wrong_arguments():
         to_shap("model.bcm")
     with pytest.raises(ValueError, match="only must be one of 'scores'"):
         to_onnx(fit()[0], only="raw")
+
+
+def test_no_onnx_root_has_two_children_of_one_number():
+    """onnxruntime before 1.24 gives wrong scores for such a tree."""
+    node = to_onnx(fit("adaboost", 2)[0]).graph.node[0]
+    names = "tree_roots", "nodes_truenodeids", "nodes_falsenodeids"
+    roots, left, right = (onnx.helper.get_node_attr_value(node, name) for name in names)
+    assert all(left[root] != right[root] for root in roots)

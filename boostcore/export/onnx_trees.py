@@ -33,7 +33,9 @@ def ensemble_attributes(trees: Iterable[Tree]) -> dict[str, Any]:
     n_splits = np.array([len(layer.children) for layer in layers])
     roots = n_splits.cumsum() - n_splits
     layer_of_split = np.arange(len(layers)).repeat(n_splits)[:, None]
-    children = joined.children + roots[layer_of_split] + is_leaf * layer_of_split
+    # onnxruntime before 1.24 misreads a tree whose root has a leaf and a split of the same number.
+    n_unused = n_splits.max()
+    children = joined.children + roots[layer_of_split] + is_leaf * (layer_of_split + n_unused)
 
     # The true branch is the left child of an ordered split, and the right child of a categorical one.
     is_categorical = splits["is_categorical"] > 0
@@ -43,8 +45,8 @@ def ensemble_attributes(trees: Iterable[Tree]) -> dict[str, Any]:
         "nodes_modes": from_array(np.where(is_categorical, _BRANCH_MEMBER, _BRANCH_LEQ).astype(np.uint8)),
         "nodes_splits": from_array(splits["threshold"]),
         "nodes_missing_value_tracks_true": np.where(is_categorical, 0, splits["missing_left"]).tolist(),
-        "leaf_targetids": joined.targets.tolist(),
-        "leaf_weights": from_array(joined.weights),
+        "leaf_targetids": np.pad(joined.targets, (n_unused, 0)).tolist(),
+        "leaf_weights": from_array(np.pad(joined.weights, (n_unused, 0))),
     }
     for branch, is_right in (("true", is_categorical), ("false", ~is_categorical)):
         attributes[f"nodes_{branch}nodeids"] = np.choose(is_right, children.T).tolist()
