@@ -23,7 +23,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        'boostcore.sklearn needs scikit-learn 1.6 or later: pip install "boostcore[sklearn]"'
+        'boostcore.sklearn needs scikit-learn 1.7 or later: pip install "boostcore[sklearn]"'
     ) from error
 
 __all__ = ["BoostClassifier", "BoostRegressor"]
