@@ -1,6 +1,5 @@
 """The training parameters, defined once for `train`, the estimators and the command line."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -8,6 +7,7 @@ from typing import Any
 
 from boostcore import limits
 from boostcore.checks import check_choice, check_integer, check_number, is_integer, suggest
+from boostcore.trees import count_features
 
 # ruff: noqa: RUF009  (_parameter returns a dataclasses.field)
 
@@ -123,12 +123,7 @@ class Parameters:
         return self.min_samples_leaf or min(default, max(1, n_rows // 20))
 
     def feature_share(self, n_features: int) -> float:
-        count = self.max_features
-        if isinstance(count, float) or count is None:
-            return count or 1.0
-        if isinstance(count, str):
-            count = int(math.sqrt(n_features) if count == "sqrt" else math.log2(n_features))
-        return min(1.0, max(1, count) / n_features)
+        return count_features(self.max_features or 1.0, n_features) / n_features
 
     @property
     def is_randomised(self) -> bool:

@@ -1,5 +1,6 @@
 """Growing trees from Python: the compiled grower's arguments and results, checked and named."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -90,11 +91,11 @@ class TreeGrower:
         max_depth: int | None = None,
         l2_regularization: float = 0.0,
         max_bins: int | None = None,
-        feature_share: float = 1.0,
+        max_features: int | float | str | None = None,
         random_thresholds: bool = False,
     ) -> None:
         dataset = Dataset(X, np.ascontiguousarray(is_categorical, np.uint8), max_bins, team)
-        self.n_rows = dataset.n_rows
+        self.n_rows, n_usable = dataset.n_rows, dataset.n_usable_features
         max_leaves = min(max_leaf_nodes, self.n_rows // min_samples_leaf, 2 ** min(max_depth or 16, 16))
         self.max_leaves = max(2, max_leaves)
         self._grower = Grower(
@@ -106,7 +107,7 @@ class TreeGrower:
             min_rows=min_samples_leaf,
             min_level_rows=max(1, min(_MIN_LEVEL_ROWS, self.n_rows // 20)),
             l2=l2_regularization,
-            feature_share=feature_share,
+            features_per_node=count_features(max_features, n_usable) if max_features else 0,
             random_thresholds=random_thresholds,
         )
 
@@ -150,6 +151,15 @@ class TreeGrower:
         if grown.n_leaves[0] < 0:
             raise ValueError(_describe_fault({"weight": weights}))
         return Trees(np.zeros(1, np.int32), np.full(1, -1, np.int32), grown, np.arange(1))
+
+
+def count_features(max_features: int | float | str, n_features: int) -> int:
+    """How many of the features `max_features` asks for: at least one."""
+    if isinstance(max_features, str):
+        count = int(math.sqrt(n_features) if max_features == "sqrt" else math.log2(n_features or 1))
+    else:
+        count = int(max_features * n_features + 0.5) if isinstance(max_features, float) else max_features
+    return max(1, min(count, n_features))
 
 
 def _describe_fault(statistics: dict[str, Floats | None]) -> str:

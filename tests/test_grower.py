@@ -193,8 +193,8 @@ def test_a_threshold_is_midway_between_the_values_in_the_node():
     assert splits["threshold"].tolist() == [0.5, 5]
 
 
-@pytest.mark.parametrize("feature_share", [1, 0.5])
-def test_a_full_histogram_pool_changes_nothing(feature_share):
+@pytest.mark.parametrize("features_per_node", [0, 3])
+def test_a_full_histogram_pool_changes_nothing(features_per_node):
     rng = np.random.default_rng(0)
     X, g, h = rng.normal(size=(3000, 6)), rng.normal(size=(1, 3000)), rng.random((1, 3000))
     team = Team(1)
@@ -203,7 +203,13 @@ def test_a_full_histogram_pool_changes_nothing(feature_share):
 
     def splits(**pool):
         grower = Grower(
-            dataset, team, None, feature_share=feature_share, random_thresholds=False, **settings, **pool
+            dataset,
+            team,
+            None,
+            features_per_node=features_per_node,
+            random_thresholds=False,
+            **settings,
+            **pool,
         )
         return grower.grow(g, h, None, np.int32([0]), np.int32([-1]), "squares", False, 0).splits
 
@@ -238,11 +244,13 @@ def test_two_way_and_many_way_categories_are_parted_as_reported(seed):
     assert all(np.ptp(g[trees.leaf_of_row(0) == leaf]) == 0 for leaf in (0, 1))
 
 
-def test_levels_of_pure_noise_do_not_crowd_out_a_weak_signal():
+@pytest.mark.parametrize("criterion", ["squares", "error"])
+def test_levels_of_pure_noise_do_not_crowd_out_a_weak_signal(criterion):
     rng, n = np.random.default_rng(0), 20_000
     X = np.column_stack([rng.integers(0, 500, n), rng.integers(0, 2, n)]).astype(float)
-    g = rng.normal(size=n) + 0.15 * X[:, 1]
-    trees = TreeGrower(X, [True, False], Team(1), max_leaf_nodes=2).grow([g], [np.ones(n)], [0])
+    g = rng.normal(size=n) + 0.15 * (X[:, 1] - 0.5)
+    grower = TreeGrower(X, [True, False], Team(1), max_leaf_nodes=2)
+    trees = grower.grow([g], [np.ones(n)], [0], criterion=criterion)
     assert trees.splits(0)["feature"].tolist() == [1]
 
 

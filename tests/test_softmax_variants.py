@@ -115,3 +115,13 @@ def test_each_class_pair_is_grown_once(monkeypatch, search, n_pairs):
     monkeypatch.setattr(boostcore.plugin.Fit, "grow", spy)
     fit(*make_data(5), "abc-logit", search=search)
     assert [(len(pairs), len(set(pairs))) for pairs in batches] == [(n_pairs, n_pairs)] * ROUNDS
+
+
+def test_with_very_many_classes_the_default_is_no_worse_than_the_plain_loss():
+    rng, y = np.random.default_rng(0), np.arange(2400) % 80
+    X = 2 * rng.normal(size=(80, 6))[y] + rng.normal(size=(2400, 6))
+    abc, plain = (
+        boostcore.train(X[:1200], y[:1200], loss, n_estimators=10, eval_set=(X[1200:], y[1200:])).history
+        for loss in ("abc-logit", "robust-logit")
+    )
+    assert abc["eval_loss"][-1] <= 1.05 * plain["eval_loss"][-1]

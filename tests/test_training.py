@@ -90,9 +90,9 @@ def test_early_stopping_keeps_the_best_round(any_loss, three_classes):
         "eval_set": (X[200:], y[200:]),
         "n_estimators": 1000,
     }
-    losses = []
+    losses, measure = [], boostcore.get_loss(any_loss).stops_on
     stopped = boostcore.train(
-        **data, n_iter_no_change=4, callbacks=[lambda p: losses.append(p.record["eval_loss"])]
+        **data, n_iter_no_change=4, callbacks=[lambda p: losses.append(p.record[measure])]
     )
     assert stopped.stop_reason.startswith("early stopping")
     assert stopped.n_rounds == np.argmin(losses) + 1 == len(losses) - 4 == len(stopped.history["eval_loss"])
@@ -142,6 +142,21 @@ def test_max_bins_limits_the_thresholds(max_bins, three_classes):
     splits = boostcore.train(X, y, "mart", max_bins=max_bins).forest.splits
     counts = [len(np.unique(splits["threshold"][splits["feature"] == j])) for j in range(X.shape[1])]
     assert max_bins / 2 < max(counts) < max_bins
+
+
+@pytest.mark.parametrize("max_bins", [2, 16, 255])
+@pytest.mark.parametrize("frequent", [-999.0, 0.0, 999.0])
+def test_a_frequent_value_does_not_swallow_its_neighbours_bins(max_bins, frequent):
+    x = np.r_[np.linspace(1, 2, 300), np.full(20_000, frequent)]
+    y = (x == frequent) | (x > 1.5) & (max_bins > 2)
+    model = boostcore.train(x[:, None], y, max_bins=max_bins, n_estimators=40)
+    assert (model.predict(x[:, None]) != y).sum() <= (300 / max_bins if max_bins > 2 else 0)
+
+
+def test_max_features_counts_only_columns_that_vary(three_classes):
+    X, y = three_classes
+    padded = boostcore.train(np.hstack([X, np.ones((len(y), 50))]), y, max_features=5, n_estimators=3)
+    np.testing.assert_array_equal(padded.forest.splits, boostcore.train(X, y, n_estimators=3).forest.splits)
 
 
 def test_l2_shrinks_the_leaves():

@@ -20,12 +20,11 @@ def predict(bench: Bench) -> Iterator[Row]:
     """Prediction
 
     `predict_proba` of robust-logit on test rows in row-major order, against each library's quickest call:
-    LightGBM's `Booster.predict`, XGBoost's `inplace_predict` and scikit-learn's `predict_proba`. The mnist10k
-    models have a fifth of the rounds. The ratio is the fastest peer's time over ours.
+    LightGBM's `Booster.predict`, XGBoost's `inplace_predict` and scikit-learn's `predict_proba`. The ratio
+    is the fastest peer's time over ours.
     """
     for name, split in bench.splits("letter15k", "mnist10k", "covertype70k", "continuous100k"):
-        rounds = max(1, bench.rounds // 5) if name == "mnist10k" else bench.rounds
-        models = _models(bench, name, split, rounds)
+        models = _models(bench, name, split)
         predictors = {contender: _quickest_call(contender, model) for contender, model in models.items()}
         batch = np.ascontiguousarray(split.X_test[:BATCH_ROWS])
         singles = list(batch[:SINGLE_ROWS, None])
@@ -37,21 +36,19 @@ def predict(bench: Bench) -> Iterator[Row]:
             }
             ours, *peers = (timing.per(len(inputs)) for timing in bench.race(calls).values())
             peer = fastest(peers)
-            note = note_small_trees(peer.name, models[peer.name], split, rounds)
+            note = note_small_trees(peer.name, models[peer.name], split, bench.rounds)
             yield speedup(f"{name}, {work}", ours, peer, target, note.removeprefix("; "))
 
 
-def _models(bench: Bench, name: str, split: Split, rounds: int) -> dict[str, Any]:
+def _models(bench: Bench, name: str, split: Split) -> dict[str, Any]:
     """Ours, then one for each library, from an earlier section where there is one."""
     earlier = {
-        contender: timing.result
-        for (data_set, contender), timing in bench.fits.items()
-        if data_set == name and rounds == bench.rounds
+        contender: timing.result for (data_set, contender), timing in bench.fits.items() if data_set == name
     }
-    models = {PLAIN: earlier[PLAIN] if PLAIN in earlier else fit_ours(split, rounds)}
+    models = {PLAIN: earlier[PLAIN] if PLAIN in earlier else fit_ours(split, bench.rounds)}
     by_library = {PEERS[peer][0]: peer for peer in sorted(PEERS, key=earlier.__contains__)}
     for peer in by_library.values():
-        models[peer] = earlier[peer] if peer in earlier else fit_peer(peer, split, rounds)
+        models[peer] = earlier[peer] if peer in earlier else fit_peer(peer, split, bench.rounds)
     return models
 
 

@@ -43,6 +43,7 @@ cdef struct Group:
     Py_ssize_t first_cell
     int n_feature_cells
     int n_cells  # the features' cells, then the bundles' joint cells
+    # NULL if the group is so thin that it is filled from its features' orders instead.
     const uint16_t* cells  # row by row, the cells that the row adds to, counted from first_cell, times 4
     int cells_per_row  # if row_starts is NULL
     const uint32_t* row_starts

@@ -23,3 +23,8 @@ cdef class Dataset:
     @property
     def n_features(self):
         return self.data.matrix.n_features
+
+    @property
+    def n_usable_features(self):
+        """Those that are not constant."""
+        return sum([self.data.groups[group].n_features for group in range(self.data.n_groups)])

@@ -25,7 +25,7 @@ class Grower:
         min_rows: float,
         min_level_rows: float,
         l2: float,
-        feature_share: float,
+        features_per_node: int,  # 0 for all
         random_thresholds: bool,
         pool_bytes: int = ...,
     ) -> None: ...

@@ -6,7 +6,7 @@ import numpy as np
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from boostcore._core.dataset cimport ROW_PADDING, Dataset, Presorted, can_split
+from boostcore._core.dataset cimport ROW_PADDING, Dataset
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.growth cimport (
     CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, ROW_LIST, SIGN_ERROR, SQUARES, Batch,
@@ -38,7 +38,7 @@ cdef class Grower:
     def __cinit__(
         self, Dataset dataset not None, Team team not None, const double[::1] sample_weight, *,
         int max_leaves, int max_depth, double min_rows, double min_level_rows, double l2,
-        double feature_share, bint random_thresholds, Py_ssize_t pool_bytes=HISTOGRAM_POOL_BYTES,
+        int features_per_node, bint random_thresholds, Py_ssize_t pool_bytes=HISTOGRAM_POOL_BYTES,
     ):
         if not 2 <= max_leaves <= LEAF_MASK + 1 or not min_rows >= 1 or not min_level_rows >= 1 or not l2 >= 0:
             raise ValueError("the grower's settings are out of range")
@@ -46,7 +46,7 @@ cdef class Grower:
         cdef Batch* batch = &self.batch
         batch.data, batch.pool = &dataset.data, &team.pool
         batch.settings = Settings(
-            max_leaves, max_depth, features_per_node(batch.data, feature_share), random_thresholds,
+            max_leaves, max_depth, features_per_node, random_thresholds,
             min_rows, min_level_rows, l2,
         )
         batch.n_chunks = divide_up(batch.data.matrix.n_rows, CHUNK)
@@ -172,14 +172,6 @@ cdef class Grower:
             allocate_scratch(&batch, &batch.scratch[i], arena)
         self.batch, self.workspace = batch, arena
         return 0
-
-
-cdef int features_per_node(const Presorted* data, double share) noexcept:
-    """The share is of the features that are not constant, so that those do not dilute the draw."""
-    cdef Py_ssize_t index, n_usable = 0
-    for index in range(data.matrix.n_features):
-        n_usable += can_split(&data.features[index])
-    return max(1, <int>(share * n_usable + 0.5)) if share < 1 else 0
 
 
 cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:

@@ -13,6 +13,7 @@ cdef enum:
     # Smaller groups fit the cache better, but each is another pass over the rows.
     MOST_COLUMNS = 8
     SPARSE_ENTRIES_PER_ROW = 40
+    ROWS_PER_LISTED_ENTRY = 4
 
 # With more zeros, leaving them out beats the fixed width of a dense group.
 cdef double DENSE_SHARE = 0.8
@@ -154,8 +155,10 @@ cdef int plan_sparse(Presorted* data, Group* group, list features, Arena arena) 
     place_features(data, group, features, arena)
     for index in features:
         n_entries += data.features[index].n_stored
-    group.cells = <uint16_t*>arena.reserve(n_entries, sizeof(uint16_t))
-    group.row_starts = <uint32_t*>arena.zeros(data.matrix.n_rows + 2, sizeof(uint32_t))
+    # Lists for rows that are nearly all empty would make very wide data cost rows times features.
+    if n_entries * ROWS_PER_LISTED_ENTRY >= data.matrix.n_rows:
+        group.cells = <uint16_t*>arena.reserve(n_entries, sizeof(uint16_t))
+        group.row_starts = <uint32_t*>arena.zeros(data.matrix.n_rows + 2, sizeof(uint32_t))
     data.entries_per_row += <double>n_entries / data.matrix.n_rows
     return 0
 
@@ -164,7 +167,7 @@ cdef void fill_group(void* context, Py_ssize_t index, int thread) noexcept nogil
     cdef Filling* job = <Filling*>context
     if job.data.groups[index].row_starts:
         fill_sparse(job.data, &job.data.groups[index])
-    else:
+    elif job.data.groups[index].cells:
         fill_dense(&job.data.groups[index], &job.columns[index], job.data.matrix.n_rows)
 
 

@@ -25,16 +25,20 @@ cdef struct Sorting:
     int max_levels
     double blocks_per_root
     Py_ssize_t longest
-    uint64_t* keys  # scratch: 2 * longest for each thread
-    uint32_t* rows  # scratch: longest for each thread
+    Py_ssize_t n_scratches  # one for each thread or, if they are fewer, for each feature
+    uint64_t* keys  # 2 * longest in each
+    uint32_t* rows  # longest in each
 
 
 # How far the cutting of one feature has come.
 cdef struct Cutter:
     Py_ssize_t n_present  # stored values that are not missing
     Py_ssize_t n_zeros
-    Py_ssize_t block_size  # rows in a regular block; 1 gives each value its own
-    Py_ssize_t bins_left  # with max_bins, else 0
+    Py_ssize_t block_size  # rows in a regular block, and in a frequent value; 1 gives each value its own
+    # With max_bins, else 0:
+    Py_ssize_t bins_left
+    Py_ssize_t frequent_values_left
+    Py_ssize_t frequent_rows_left
 
 
 cdef int presort(
@@ -44,7 +48,7 @@ cdef int presort(
     cdef double n_values = data.matrix.starts[n_features] if data.matrix.starts else (
         data.matrix.n_rows * n_features
     )
-    cdef Sorting job = Sorting(data, max_bins, MAX_LEVELS, 0, 0, NULL, NULL)
+    cdef Sorting job = Sorting(data, max_bins, MAX_LEVELS, 0, 0, 0, NULL, NULL)
     cdef Arena scratch = Arena()
     data.features = <Feature*>arena.zeros(n_features, sizeof(Feature))
     team.run(count_stored, data, divide_up(n_features, FEATURES_PER_COUNT), 2 * n_values)
@@ -53,8 +57,9 @@ cdef int presort(
         job.longest = max(job.longest, data.features[j].n_stored)
     job.blocks_per_root = blocks_per_root(data)
     allocate_features(&job, arena)
-    job.keys = <uint64_t*>scratch.reserve(2 * job.longest * team.pool.n_threads, sizeof(uint64_t))
-    job.rows = <uint32_t*>scratch.reserve(job.longest * team.pool.n_threads, sizeof(uint32_t))
+    job.n_scratches = min(n_features, team.pool.n_threads)
+    job.keys = <uint64_t*>scratch.reserve(2 * job.longest * job.n_scratches, sizeof(uint64_t))
+    job.rows = <uint32_t*>scratch.reserve(job.longest * job.n_scratches, sizeof(uint32_t))
     team.run(sort_feature, &job, n_features, 40 * n_values)
     for j in range(n_features):
         data.most_cells = max(data.most_cells, data.features[j].n_cells)
@@ -148,11 +153,12 @@ cdef int allocate_features(Sorting* job, Arena arena) except -1:
 cdef void sort_feature(void* context, Py_ssize_t j, int thread) noexcept nogil:
     cdef Sorting* job = <Sorting*>context
     cdef Feature* feature = &job.data.features[j]
-    cdef Keyed items = Keyed(job.keys + 2 * thread * job.longest, feature.order)
-    cdef Keyed spare = Keyed(items.keys + job.longest, job.rows + thread * job.longest)
+    cdef Py_ssize_t offset = job.longest * (j if job.n_scratches == job.data.matrix.n_features else thread)
+    cdef Keyed items = Keyed(job.keys + 2 * offset, feature.order)
+    cdef Keyed spare = Keyed(items.keys + job.longest, job.rows + offset)
     feature.n_stored = read_stored(&job.data.matrix, j, items, feature.n_stored)
     radix_sort(items, spare, feature.n_stored)
-    cdef Cutter cutter = Cutter(feature.n_stored, job.data.matrix.n_rows - feature.n_stored, 1, 0)
+    cdef Cutter cutter = Cutter(feature.n_stored, job.data.matrix.n_rows - feature.n_stored, 1, 0, 0, 0)
     while cutter.n_present and items.keys[cutter.n_present - 1] == key_of(NAN):
         cutter.n_present -= 1
     cdef Py_ssize_t n_distinct = mark_new_values(items, cutter.n_present) + (cutter.n_zeros > 0)
@@ -161,8 +167,10 @@ cdef void sort_feature(void* context, Py_ssize_t j, int thread) noexcept nogil:
         return
     cdef Py_ssize_t n_regular = regular_blocks(job, cutter.n_present)
     if not feature.is_categorical and n_distinct > (job.max_bins or 2 * n_regular):
-        plan_blocks(&cutter, items.keys, n_regular, job.max_bins)
-        feature.has_interiors = not job.max_bins
+        if job.max_bins:
+            plan_bins(&cutter, items.keys, job.max_bins)
+        else:
+            cutter.block_size, feature.has_interiors = divide_up(cutter.n_present, n_regular), True
     cut_blocks(feature, &cutter, items.keys)
     if feature.column:
         fill_column(feature, job.data.matrix.n_rows)
@@ -195,36 +203,56 @@ cdef Py_ssize_t mark_new_values(Keyed items, Py_ssize_t count) noexcept nogil:
     return n_distinct
 
 
-cdef void plan_blocks(Cutter* cutter, const uint64_t* keys, Py_ssize_t n_regular, int max_bins) noexcept nogil:
+cdef inline Py_ssize_t end_of_run(const uint64_t* keys, Py_ssize_t at, Py_ssize_t stop) noexcept nogil:
+    at += 1
+    while at < stop and keys[at] == keys[at - 1]:
+        at += 1
+    return at
+
+
+cdef void plan_bins(Cutter* cutter, const uint64_t* keys, int max_bins) noexcept nogil:
     cdef bint spans_zero = value_of(keys[0]) < 0 < value_of(keys[cutter.n_present - 1])
-    if max_bins:
-        # Zeros take a bin, and end the bin before them early.
-        cutter.bins_left = max(1, max_bins - (1 + spans_zero if cutter.n_zeros else 0))
-    else:
-        cutter.block_size = divide_up(cutter.n_present, n_regular)
+    cdef Py_ssize_t start = 0, end
+    # Zeros take a bin, and end the bin before them early.
+    cutter.bins_left = max(1, max_bins - (1 + spans_zero if cutter.n_zeros else 0))
+    cutter.block_size = divide_up(cutter.n_present, cutter.bins_left)
+    while start < cutter.n_present:
+        end = end_of_run(keys, start, cutter.n_present)
+        count_frequent(cutter, end - start, 1)
+        start = end
 
 
-cdef Py_ssize_t next_block_size(Cutter* cutter, Py_ssize_t start, bint is_positive) noexcept nogil:
+cdef inline void count_frequent(Cutter* cutter, Py_ssize_t n_rows, int sign) noexcept nogil:
+    if n_rows >= cutter.block_size:
+        cutter.frequent_values_left += sign
+        cutter.frequent_rows_left += sign * n_rows
+
+
+cdef Py_ssize_t next_block_size(const Cutter* cutter, Py_ssize_t start, bint is_positive) noexcept nogil:
     cdef Py_ssize_t before = start + (cutter.n_zeros if is_positive else 0)
-    cdef Py_ssize_t after = cutter.n_present + cutter.n_zeros - before, size
-    if cutter.bins_left:
-        size = divide_up(cutter.n_present - start, cutter.bins_left)
-        cutter.bins_left = max(1, cutter.bins_left - 1)
-        return size
+    cdef Py_ssize_t after = cutter.n_present + cutter.n_zeros - before
+    cdef Py_ssize_t other_rows = max(1, cutter.n_present - start - cutter.frequent_rows_left)
+    if cutter.bins_left:  # each frequent value gets one, and the other rows share the rest
+        return divide_up(other_rows, max(1, cutter.bins_left - cutter.frequent_values_left))
     # Blocks shrink towards both ends, where one side of a split is light and bounds are loosest.
     return min(cutter.block_size, max(<Py_ssize_t>SMALLEST_BLOCK, min(before, after // 2)))
 
 
 cdef Py_ssize_t block_end(Cutter* cutter, const uint64_t* keys, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    cdef Py_ssize_t end = min(stop, start + next_block_size(cutter, start, value_of(keys[start]) > 0))
-    cdef Py_ssize_t last_run = end - 1
-    while end < stop and keys[end] == keys[end - 1]:
-        end += 1
-    while last_run > start and keys[last_run - 1] == keys[last_run]:
-        last_run -= 1
-    # A frequent value is kept apart: a block of one value never needs a look inside.
-    if not cutter.bins_left and last_run > start and end - last_run >= cutter.block_size:
-        return last_run
+    """A frequent value is kept apart, so that it swallows no other and never needs a look inside."""
+    if cutter.bins_left == 1:
+        return stop
+    cdef Py_ssize_t wanted = min(stop, start + next_block_size(cutter, start, value_of(keys[start]) > 0))
+    cdef Py_ssize_t end = start, run_end
+    while end < wanted:
+        run_end = end_of_run(keys, end, stop)
+        if run_end - end >= cutter.block_size:
+            if end == start:
+                count_frequent(cutter, run_end - end, -1)
+                end = run_end
+            break
+        end = run_end
+    cutter.bins_left -= cutter.bins_left > 0
     return end
 
 

@@ -10,6 +10,10 @@ from boostcore.plugin.fit import Fit
 from boostcore.plugin.loss import Loss
 from boostcore.plugin.step import Step, Stop
 
+# The base takes the sum of K - 1 steps that each assume it alone moves. With more classes than this, that
+# overshoots so often that the plain round must be a candidate too.
+_MANY_CLASSES = 30
+
 
 @dataclass(kw_only=True)
 class BaseClassSearch(Loss):
@@ -50,15 +54,17 @@ class BaseClassSearch(Loss):
 
         _, gradient, hessian, coupling = fit.statistics
         if coupling is None:
-            coupling = np.sqrt(
-                np.abs(hessian)
-            )  # the most curvature that a convex loss could have along a pair
+            # The most curvature that a convex loss could have along a pair.
+            coupling = np.sqrt(np.abs(hessian))
         trees = fit.grow(gradient, hessian, outputs, bases=bases, coupling=coupling, split_by=self.split_by)
         values = self.leaf_values(fit, trees)
         steps = []
         for base in candidates:
             chosen = np.flatnonzero((outputs == base) | (bases == base))
             steps.append(Step(trees.take(chosen), values[chosen], {"base_class": base}))
+        if self.search == "auto" and fit.n_outputs > _MANY_CLASSES:
+            plain = super().round(fit)
+            steps += [plain] if isinstance(plain, Step) else []
         return steps[0] if len(steps) == 1 else min(steps, key=fit.loss_after)
 
     def candidates(self, fit: Fit) -> list[int]:

@@ -39,6 +39,7 @@ class Loss:
     max_step: float | None = 4.0  # leaves are clipped to this before shrinkage
     halves_steps: bool = True  # while they would raise the training loss
     converged_at: float = 1e-14  # training stops when the summed loss is no more than this
+    stops_on: str = "eval_loss"  # or "eval_error": what early stopping follows
     centres_scores: bool = False  # whether decision_function subtracts each row's mean score
     surrogates: tuple[str, ...] = ()  # of "gradient" and "hessian", those that are not the loss's derivatives
 

@@ -25,7 +25,7 @@ from boostcore.training.validation import Validation
 from boostcore.trees import TreeGrower
 
 FINISHED = "reached n_estimators"
-EARLY_STOPPING = "early stopping: the validation loss stopped falling"
+EARLY_STOPPING = "early stopping: validation stopped improving"
 CALLBACK = "stopped by a callback"
 INTERRUPTED = "interrupted"
 TOO_LARGE = "the model reached its size limit"
@@ -168,7 +168,7 @@ def _presort(data: TrainingData, parameters: Parameters) -> TreeGrower:
         max_depth=parameters.max_depth,
         l2_regularization=parameters.l2_regularization or 0.0,
         max_bins=parameters.max_bins,
-        feature_share=parameters.feature_share(data.schema.n_features),
+        max_features=parameters.max_features,
         random_thresholds=parameters.splitter == "random",
     )
 

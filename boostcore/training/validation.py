@@ -18,7 +18,7 @@ class Validation:
         """`scores` are those after `n_rounds`, the rounds of any model that is being continued."""
         self._loss, self._rows, self._scores = loss, rows, scores
         self._X = for_many_passes(rows.X)
-        self._best_loss = self._measure()["eval_loss"] if n_rounds else math.inf
+        self._best = self._measure()[loss.stops_on] if n_rounds else math.inf
         self.best_n_rounds = self._n_rounds = n_rounds
 
     @property
@@ -29,8 +29,8 @@ class Validation:
         forest.compile(self._X.shape[1], len(self._scores)).add_scores(self._X, self._scores, current_team())
         measures = self._measure()
         self._n_rounds += 1
-        if measures["eval_loss"] < self._best_loss or self._n_rounds == 1:
-            self._best_loss, self.best_n_rounds = measures["eval_loss"], self._n_rounds
+        if measures[self._loss.stops_on] < self._best or self._n_rounds == 1:
+            self._best, self.best_n_rounds = measures[self._loss.stops_on], self._n_rounds
         return measures
 
     def _measure(self) -> dict[str, float]:

@@ -25,6 +25,9 @@ class Exponential(Loss):
     init = "zero"
     max_step = None
     halves_steps = False
+    stops_on = (
+        "eval_error"  # a few wrong rows turn the held-out exponential loss upward long before the error
+    )
 
 
 def grow_on_two_classes(fit: Fit, weights: Floats, criterion: str) -> Trees:

@@ -1,11 +1,12 @@
 """Put a categorical feature's levels in an order, after which they split like any other blocks."""
 
+from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
 from boostcore._core.dataset cimport Feature
 from boostcore._core.kernels.criteria cimport Node
 from boostcore._core.kernels.growth cimport (
-    ABSOLUTE_GRADIENT, CLASS_GINI, CLASSES, COUNT, GRADIENT, SPLIT_WEIGHT, SQUARES, Scratch, Tree,
+    ABSOLUTE_GRADIENT, CLASS_ERROR, CLASS_GINI, CLASSES, COUNT, GRADIENT, SIGN_ERROR, SPLIT_WEIGHT, SQUARES, Scratch, Tree,
 )
 from boostcore._core.kernels.histogram cimport add_cell
 from boostcore._core.memory cimport round_up
@@ -80,13 +81,18 @@ cdef inline int order_levels(
 
 
 cdef inline double gain_by_chance(const Tree* tree, const Node* node, int n_levels) noexcept nogil:
-    """What sorting levels of pure noise would gain: 2/pi of the gradient's variance for each level past two."""
+    """About what sorting this many levels of pure noise would gain beyond sorting two."""
     cdef double variance = 0, share
+    cdef double extra_deviations = 0.8 * max(sqrt(n_levels) - sqrt(2), 0)  # E|z| = 0.8 for each level's sum
     cdef int sum
+    if node.criterion == SIGN_ERROR:
+        return extra_deviations * sqrt(tree.typical_gradient * node.totals[ABSOLUTE_GRADIENT])
+    if node.criterion == CLASS_ERROR:
+        return extra_deviations * sqrt(tree.typical_gradient * node.weight) / 2
     if node.criterion == SQUARES:
         variance = tree.typical_gradient * node.totals[ABSOLUTE_GRADIENT] * node.inverse_weight
-    elif node.criterion == CLASS_GINI:
+    else:
         for sum in range(CLASSES, node.width):
             share = node.totals[sum] / node.weight
             variance = max(variance, 2 * tree.typical_gradient * share * (1 - share))
-    return 0.6366 * max(n_levels - 2, 0) * variance
+    return 0.6366 * max(n_levels - 2, 0) * variance  # 2/pi of the gradient's variance for each level

@@ -3,8 +3,10 @@
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from boostcore._core.dataset cimport Feature, Fold, Group
-from boostcore._core.kernels.growth cimport CHUNK, CLASSES, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk
+from boostcore._core.dataset cimport ROW_MASK, Feature, Fold, Group
+from boostcore._core.kernels.growth cimport (
+    CHUNK, CLASSES, COUNT, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk, totals_of,
+)
 from boostcore._core.kernels.vector cimport (
     add_to, as_bits, from_bits, load, load_twice, prefetch, quad, quad_of, splat, store,
 )
@@ -172,29 +174,53 @@ cdef inline void derive_zero_block(
         store(cells + feature.zero_block * width + i, rest)
 
 
-cdef inline void fill_group(
-    const Tree* tree, const Group* group, bint is_every_row, const double* totals, double* histogram
+cdef inline void add_by_feature(
+    double* cells, const Tree* tree, const Group* group, int leaf, Width width
 ) noexcept nogil:
-    """Build a group's part of a histogram from every row, or from the rows listed last."""
-    cdef const Batch* batch = tree.batch
-    cdef double* cells = histogram + group.first_cell * batch.width
     cdef const Feature* feature
-    cdef Py_ssize_t chunk, i
+    cdef Py_ssize_t i, block, at, row
+    cdef uint16_t entry
+    for i in range(group.n_features):
+        feature = &tree.batch.data.features[group.features[i]]
+        for block in range(feature.n_cells):
+            entry = 4 * (feature.first_cell - group.first_cell + block)
+            for at in range(feature.starts[block], feature.starts[block + 1]):
+                row = feature.order[at] & ROW_MASK
+                if tree.leaf_of_row[row] == leaf:
+                    add_row(cells, &entry, 1, tree.pairs + 2 * row, width)
+
+
+cdef inline void add_leaf(double* cells, const Tree* tree, const Group* group, int leaf, Width width) noexcept nogil:
+    """Unless the leaf holds every row, its rows must be the ones listed last."""
+    cdef const Batch* batch = tree.batch
+    cdef Py_ssize_t chunk, start
     cdef Run run
-    memset(cells, 0, <size_t>group.n_cells * batch.width * sizeof(double))
+    if not group.cells:
+        add_by_feature(cells, tree, group, leaf, width)
+        return
     for chunk in range(batch.n_chunks):
-        if is_every_row:
+        if totals_of(tree, leaf)[COUNT] == batch.data.matrix.n_rows:
             run = Run(NULL, tree.pairs + 2 * chunk * CHUNK, chunk * CHUNK, rows_in_chunk(batch, chunk))
         else:
-            run = Run(
-                tree.rows + chunk * ROW_LIST, tree.row_pairs + 2 * chunk * ROW_LIST, 0, tree.chunk_counts[chunk]
-            )
-        if has_classes(batch):
-            add_run(cells, group, run, WithClasses(batch.width // 4))
-        else:
-            add_run(cells, group, run, Plain(0))
+            start = chunk * ROW_LIST
+            run = Run(tree.rows + start, tree.row_pairs + 2 * start, 0, tree.chunk_counts[chunk])
+        add_run(cells, group, run, width)
+
+
+cdef inline void fill_group(const Tree* tree, const Group* group, int leaf) noexcept nogil:
+    """Build a group's part of a leaf's histogram."""
+    cdef const Batch* batch = tree.batch
+    cdef double* histogram = tree.leaves[leaf].histogram
+    cdef double* cells = histogram + group.first_cell * batch.width
+    cdef const Feature* feature
+    cdef Py_ssize_t i
+    memset(cells, 0, <size_t>group.n_cells * batch.width * sizeof(double))
+    if has_classes(batch):
+        add_leaf(cells, tree, group, leaf, WithClasses(batch.width // 4))
+    else:
+        add_leaf(cells, tree, group, leaf, Plain(0))
     fold_bundles(cells, group, batch.width)
     for i in range(group.n_features):
         feature = &batch.data.features[group.features[i]]
         if feature.derives_zero:
-            derive_zero_block(histogram + feature.first_cell * batch.width, feature, totals, batch.width)
+            derive_zero_block(histogram + feature.first_cell * batch.width, feature, totals_of(tree, leaf), batch.width)

@@ -18,7 +18,6 @@ cdef struct Family:
     int[2] leaves
     Node[2] nodes
     bint[2] may_split
-    bint is_every_row
 
 
 cdef struct Exploration:
@@ -83,7 +82,7 @@ cdef inline void survey_group(void* context, Py_ssize_t index, int thread) noexc
     cdef double* built = tree.leaves[family.leaves[0]].histogram
     cdef Py_ssize_t width = tree.batch.width, start = group.first_cell * width, member
     cdef Search search
-    fill_group(tree, group, family.is_every_row, family.nodes[0].totals, built)
+    fill_group(tree, group, family.leaves[0])
     for member in range(family.size):
         if family.may_split[member]:
             if member:
@@ -108,12 +107,12 @@ cdef inline void collect_findings(Tree* tree, int number, const Node* node, int 
     leaf.reached = max(leaf.reached, leaf.best.gain)
 
 
-cdef inline void survey(Tree* tree, int listed, int sibling, bint is_every_row) noexcept nogil:
+cdef inline void survey(Tree* tree, int listed, int sibling) noexcept nogil:
     """Build the listed leaf's histogram, subtract it for the sibling (-1 for none), and bound both."""
     cdef const Presorted* data = tree.batch.data
     cdef Family family
     cdef int member, leaf
-    family.tree, family.size, family.is_every_row = tree, 1 + (sibling >= 0), is_every_row
+    family.tree, family.size = tree, 1 + (sibling >= 0)
     family.leaves[0], family.leaves[1], family.may_split[1] = listed, sibling, False
     for member in range(family.size):
         leaf = family.leaves[member]

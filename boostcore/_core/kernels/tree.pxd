@@ -37,7 +37,7 @@ cdef inline void plant_root(Tree* tree) noexcept nogil:
     memcpy(tree.leaf_of_row, batch.first_leaves, batch.padded_rows * sizeof(uint16_t))
     if batch.is_sampled:
         list_rows(tree, 0)
-    survey(tree, 0, -1, not batch.is_sampled)
+    survey(tree, 0, -1)
 
 
 cdef inline int next_leaf_to_split(Tree* tree) noexcept nogil:
@@ -54,7 +54,7 @@ cdef inline int next_leaf_to_split(Tree* tree) noexcept nogil:
             return top
         if not tree.leaves[top].histogram:
             list_rows(tree, top)
-            survey(tree, top, -1, False)
+            survey(tree, top, -1)
         if tree.leaves[top].unexplored >= tree.leaves[top].best.gain:
             explore(tree, top, reached)
         else:
@@ -67,7 +67,7 @@ cdef inline void open_children(Tree* tree, int left, int listed) noexcept nogil:
     start_leaf(&tree.leaves[left], parent.depth + 1, scramble(parent.seed, 1 << 30))
     start_leaf(&tree.leaves[right], parent.depth + 1, scramble(parent.seed, 1 + (1 << 30)))
     tree.leaves[sibling].histogram = parent.histogram
-    survey(tree, listed, sibling, False)
+    survey(tree, listed, sibling)
 
 
 cdef inline double true_gain(const Tree* tree, double gain) noexcept nogil:
