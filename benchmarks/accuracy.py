@@ -34,6 +34,7 @@ CANDIDATES: list[dict[str, Any]] = [
 FRAMES = {"census-income": census_income, "soybean": soybean}
 PUBLISHED_SETS = ("letter2k", "letter4k", "mnist10k")
 SELECTION_SETS = ("letter2k", "mnist10k")  # half of letter4k's training rows are test rows of letter2k
+SELECTION_ROWS = 2000  # of each
 FOLDS = 5
 
 
@@ -97,7 +98,9 @@ def report_setting(names: list[str], folder: Folder, rounds: int) -> None:
 
 
 def report_selection(names: list[str], folder: Folder, rounds: int, repeats: int) -> None:
-    training_rows = {name: (split.X, split.y) for name, split in load_each(names, folder)}
+    training_rows = {
+        name: (split.X[:SELECTION_ROWS], split.y[:SELECTION_ROWS]) for name, split in load_each(names, folder)
+    }
     if not training_rows:
         return
 

@@ -6,7 +6,8 @@ from libc.string cimport memcpy, memset
 from boostcore._core.dataset cimport Feature
 from boostcore._core.kernels.criteria cimport Node
 from boostcore._core.kernels.growth cimport (
-    ABSOLUTE_GRADIENT, CLASS_ERROR, CLASS_GINI, CLASSES, COUNT, GRADIENT, SIGN_ERROR, SPLIT_WEIGHT, SQUARES, Scratch, Tree,
+    ABSOLUTE_GRADIENT, CLASS_ERROR, CLASS_GINI, CLASSES, COUNT, GRADIENT, SIGN_ERROR, SPLIT_WEIGHT, SQUARES,
+    Scratch, Tree,
 )
 from boostcore._core.kernels.histogram cimport add_cell
 from boostcore._core.memory cimport round_up
