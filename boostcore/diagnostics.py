@@ -24,7 +24,7 @@ def margins(model: Model, X: Any, y: Any, n_rounds: int | None = None) -> Floats
     own_cells = inputs.match_labels(y, model.classes_, scores.shape[1]), np.arange(scores.shape[1])
     own_scores = scores[own_cells]
     scores[own_cells] = -np.inf
-    forest = model.forest.rounds(0, model.n_rounds if n_rounds is None else n_rounds)
+    forest = model.forest.first_rounds(model.n_rounds if n_rounds is None else n_rounds)
     scale = np.ptp(model.start) + _largest_lead(forest, len(scores))
     return ((own_scores - scores.max(axis=0)) / (scale or 1)).clip(-1, 1)  # rounding may overshoot
 

@@ -1,8 +1,7 @@
 """A model's trees as flat arrays: all that prediction, saving and export need."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,9 +50,6 @@ class Forest:
             )
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     @property
     def n_rounds(self) -> int:
         return len(self.round_sizes)
@@ -62,22 +58,16 @@ class Forest:
     def n_bytes(self) -> int:
         return sum(getattr(self, name).nbytes for name in DTYPES)
 
-    @cached_property
-    def _round_starts(self) -> NDArray[np.int64]:
-        """Where each round starts in each array, of shape (arrays, rounds + 1)."""
-        n_leaves = self.shapes["n_leaves"].astype(np.int64)
-        trees = _starts(self.round_sizes)
-        splits = _starts(n_leaves - 1)[trees]
-        categorical = _starts(self.splits["is_categorical"])[splits]
-        levels = _starts(self.level_counts)[categorical]
-        values = _starts(n_leaves * self.shapes["width"])[trees]
-        return np.stack([np.arange(len(trees)), trees, splits, categorical, levels, values, splits + trees])
-
-    def rounds(self, start: int, stop: int) -> "Forest":
-        if (start, stop) == (0, self.n_rounds):
-            return self
-        spans = zip(DTYPES, self._round_starts[:, [start, stop]].tolist(), strict=True)
-        return Forest(*(getattr(self, name)[first:last] for name, (first, last) in spans))
+    def first_rounds(self, n_rounds: int) -> "Forest":
+        round_sizes = self.round_sizes[:n_rounds]
+        shapes = self.shapes[: round_sizes.sum()]
+        n_leaves = shapes["n_leaves"].astype(np.int64)
+        splits = self.splits[: n_leaves.sum() - len(shapes)]
+        level_counts = self.level_counts[: np.count_nonzero(splits["is_categorical"])]
+        levels, values = self.levels[: level_counts.sum()], self.values[: n_leaves @ shapes["width"]]
+        return Forest(
+            round_sizes, shapes, splits, level_counts, levels, values, self.leaf_weights[: n_leaves.sum()]
+        )
 
     def trees(self, n_outputs: int) -> Iterator[Tree]:
         """The trees one by one, with dense leaves."""

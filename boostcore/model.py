@@ -1,7 +1,7 @@
 """A trained model."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -126,7 +126,7 @@ class Model:
         if n_rounds is None:
             predictor = self._predictor
         else:
-            predictor = self._compile(0, check_integer("n_rounds", n_rounds, 0, self.n_rounds))
+            predictor = self._compile(check_integer("n_rounds", n_rounds, 0, self.n_rounds))
         scores = self._starting_scores(matrix)
         predictor.add_scores(matrix, scores, current_team())
         return scores
@@ -136,13 +136,13 @@ class Model:
 
         They are the probabilities or values, and what `predict` takes the argmax of.
         """
-        scores, done = self._starting_scores(matrix), 0
-        for stop in stops:
-            with Threads(self.n_jobs) as team:
-                self._compile(done, stop).add_scores(matrix, scores, team)
-                linked, done = self._linked(scores), stop
-            outputs = linked.copy() if linked is scores else linked
-            yield outputs, scores.copy() if self._scores_decide else outputs
+
+        def finish(scores: Floats) -> tuple[Floats, Floats]:
+            scores = scores.copy()
+            linked = self._linked(scores)
+            return linked, scores if self._scores_decide else linked
+
+        return self._staged(matrix, finish, stops)
 
     def decisions_from(self, scores: Floats) -> Floats:
         """The linear map from raw scores to `decision_function`, which applies to leaf values too."""
@@ -171,23 +171,25 @@ class Model:
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return self._compile(0, self.n_rounds)
+        return self._compile(self.n_rounds)
 
     @property
     def _scores_decide(self) -> bool:
         return self.link is not None and self.link.saturates
 
-    def _compile(self, start: int, stop: int) -> Predictor:
-        return self.forest.rounds(start, stop).compile(self.n_features_in_, len(self.start))
+    def _compile(self, n_rounds: int) -> Predictor:
+        return self.forest.first_rounds(n_rounds).compile(self.n_features_in_, len(self.start))
 
     def _starting_scores(self, matrix: Matrix) -> Floats:
         return self.start.repeat(matrix.shape[0]).reshape(len(self.start), -1)
 
-    def _staged(self, matrix: Matrix, finish: Any) -> Iterator[np.ndarray]:
-        matrix, scores, threads = for_many_passes(matrix), self._starting_scores(matrix), Threads(self.n_jobs)
-        for index in range(self.n_rounds):
-            with threads as team:
-                self._compile(index, index + 1).add_scores(matrix, scores, team)
+    def _staged(
+        self, matrix: Matrix, finish: Callable[[Floats], Any], stops: Iterable[int] | None = None
+    ) -> Iterator[Any]:
+        scores, threads = self._starting_scores(matrix), Threads(self.n_jobs)
+        n_trees = np.cumsum([0, *self.forest.round_sizes])[slice(1, None) if stops is None else list(stops)]
+        for _ in self._predictor.add_in_stages(matrix, scores, threads.team, n_trees.tolist()):
+            with threads:
                 result = finish(scores)
             yield result
 
@@ -210,8 +212,3 @@ class Model:
     def _require_classes(self) -> None:
         if self.classes_ is None:
             raise ValueError(f"{self.origin} is a regression loss, so the model has no probabilities")
-
-
-def for_many_passes(matrix: Matrix) -> Matrix:
-    """The layout in which a few trees at a time are quickest to apply."""
-    return np.asfortranarray(matrix) if isinstance(matrix, np.ndarray) else matrix.tocsr()

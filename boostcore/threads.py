@@ -28,11 +28,11 @@ class Threads:
     _token: Token[Team | None]
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._team = Team(count_threads(n_jobs))
+        self.team = Team(count_threads(n_jobs))
 
     def __enter__(self) -> Team:
-        self._token = _current.set(self._team)
-        return self._team
+        self._token = _current.set(self.team)
+        return self.team
 
     def __exit__(self, *exception: object) -> None:
         _current.reset(self._token)

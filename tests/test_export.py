@@ -159,7 +159,7 @@ def test_every_loss(loss, n_classes):
 @pytest.mark.parametrize(("loss", "n_classes"), [("abc-logit", 2), ("abc-logit", 4), (Squares(), 0)])
 def test_no_rounds(loss, n_classes):
     model, X = fit(loss, n_classes, sample_weight=np.arange(1, 301))
-    check_all(dataclasses.replace(model, forest=model.forest.rounds(0, 0)), X)
+    check_all(dataclasses.replace(model, forest=model.forest.first_rounds(0)), X)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

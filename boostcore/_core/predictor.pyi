@@ -1,3 +1,5 @@
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,4 +17,7 @@ class Predictor:
         n_outputs: int,
     ) -> None: ...
     def add_scores(self, X: object, scores: NDArray[np.float64], team: Team) -> None: ...
+    def add_in_stages(
+        self, X: object, scores: NDArray[np.float64], team: Team, stops: Iterable[int]
+    ) -> Iterator[None]: ...
     def find_leaves(self, X: object, team: Team) -> NDArray[np.int32]: ...

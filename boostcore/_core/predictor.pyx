@@ -99,31 +99,59 @@ cdef class Predictor:
 
     def add_scores(self, X, double[:, ::1] scores not None, Team team not None):
         """Add every tree's leaves to `scores`, of shape (outputs, rows)."""
-        if scores.shape[0] != self.n_outputs or scores.shape[1] != X.shape[0]:
-            raise ValueError("the scores must have shape (outputs, rows)")
-        self.run(X, &scores[0, 0], NULL, team)
+        cdef Arena arena = Arena()
+        cdef Replay job = self.prepare(X, scores, False, team, arena)
+        run(&job, team)
+
+    def add_in_stages(self, X, double[:, ::1] scores not None, Team team not None, stops):
+        """Yield after adding the trees up to each rising count. Dense rows are ranked only once."""
+        cdef Arena arena = Arena()
+        cdef Replay job = self.prepare(X, scores, True, team, arena)
+        cdef Py_ssize_t stop, tree, done = 0
+        for stop in stops:
+            if not done <= stop <= self.replay.n_trees:
+                raise ValueError(f"the stages must rise from 0 to at most {self.replay.n_trees} trees")
+            job.n_trees = stop - done
+            run(&job, team)
+            for tree in range(job.n_trees):
+                job.tests += job.shapes[tree].n_leaves - 1
+                job.values += <Py_ssize_t>job.shapes[tree].n_leaves * job.shapes[tree].width
+            job.shapes += job.n_trees
+            job.has_ranks, done = job.keeps_ranks, stop
+            yield
 
     def find_leaves(self, X, Team team not None):
         """Each row's leaf in each tree, of shape (rows, trees)."""
-        leaves = np.empty((X.shape[0], self.replay.n_trees), np.int32)
-        self.run(X, NULL, <int32_t*>address(leaves), team)
+        cdef Arena arena = Arena()
+        cdef Replay job = self.prepare(X, None, False, team, arena)
+        leaves = np.empty((X.shape[0], job.n_trees), np.int32)
+        job.leaves = <int32_t*>address(leaves)
+        run(&job, team)
         return leaves
 
-    cdef int run(self, X, double* scores, int32_t* leaves, Team team) except -1:
-        cdef Arena arena = Arena()
+    cdef Replay prepare(self, X, double[:, ::1] scores, bint is_staged, Team team, Arena arena) except *:
         cdef Replay job = self.replay
-        job.matrix, job.scores, job.leaves = view_matrix(X, "csr", arena), scores, leaves
+        job.matrix = view_matrix(X, "csr", arena)
         if job.matrix.n_features != self.n_features:
             raise ValueError(f"X has {job.matrix.n_features} features, and the trees need {self.n_features}")
+        if scores is not None:
+            if scores.shape[0] != self.n_outputs or scores.shape[1] != job.matrix.n_rows:
+                raise ValueError("the scores must have shape (outputs, rows)")
+            job.scores = &scores[0, 0]
         # Not a power of two, which would put every feature's ranks in the same cache sets.
         job.stride = round_up(min(job.matrix.n_rows, <Py_ssize_t>TILE_ROWS), 32) | 32
-        job.ranks = <uint16_t*>arena.reserve(team.pool.n_threads * job.n_rankers * job.stride, sizeof(uint16_t))
+        job.keeps_ranks = is_staged and not job.matrix.starts  # kept ranks would make sparse rows dense
+        cdef Py_ssize_t n_sets = divide_up(job.matrix.n_rows, TILE_ROWS) if job.keeps_ranks else team.pool.n_threads
+        job.ranks = <uint16_t*>arena.reserve(n_sets * job.n_rankers * job.stride, sizeof(uint16_t))
         if job.matrix.starts:
             prepare_for_sparse(&job, arena)
-        cdef Py_ssize_t n_tiles = divide_up(job.matrix.n_rows, TILE_ROWS)
-        cdef double cycles_per_row = 10 * job.n_rankers + 2 * job.n_trees + self.n_tests / 10.
-        team.run(kernels().replay_tile, &job, n_tiles, cycles_per_row * job.matrix.n_rows if n_tiles > 1 else 0)
-        return 0
+        return job
+
+
+cdef int run(Replay* job, Team team) except -1:
+    cdef Py_ssize_t n_tiles = divide_up(job.matrix.n_rows, TILE_ROWS)
+    cdef double cycles = (10. * job.n_rankers + 5. * job.n_trees) * job.matrix.n_rows
+    return team.run(kernels().replay_tile, job, n_tiles, cycles if n_tiles > 1 else 0)
 
 
 cdef const unsigned int* sort_splits(const Split* splits, Py_ssize_t count, Arena arena) except NULL:

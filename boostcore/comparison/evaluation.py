@@ -14,7 +14,7 @@ from boostcore.comparison.peer_models import PeerModel, import_peer
 from boostcore.comparison.splits import Split
 from boostcore.inputs import Matrix, Schema
 from boostcore.inputs.columns import Columns
-from boostcore.model import Model, for_many_passes
+from boostcore.model import Model
 from boostcore.numerics import Floats, argmax
 from boostcore.parameters import Parameters
 from boostcore.registry import PluginError, resolve_loss
@@ -123,7 +123,7 @@ def _trace(model: Fitted, split: Split, parameters: Parameters) -> Curves:
     stops, stop_of_round = np.unique(np.minimum(rounds, model.n_rounds), return_inverse=True)
 
     def follow(rows: Rows, measure: Callable[[Stage, np.ndarray], np.ndarray]) -> Floats:
-        stages = model.outputs_at(for_many_passes(rows.X), stops.tolist())
+        stages = model.outputs_at(rows.X, stops.tolist())
         means = [np.average(measure(stage, rows.y), weights=rows.weights) for stage in stages]
         return np.array(means)[stop_of_round]
 

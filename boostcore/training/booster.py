@@ -34,7 +34,9 @@ class Booster:
         fit.scores, fit.is_randomised = read_only(scores), is_randomised
         self._total = self._evaluate(scores)
         if not math.isfinite(self._total):
-            raise ValueError("the loss overflows at the starting scores; if the targets are huge, scale them down")
+            raise ValueError(
+                "the loss overflows at the starting scores; if the targets are huge, scale them down"
+            )
 
     def run_round(self) -> Round | Stop:
         fit = self._fit

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from boostcore.forest import Forest
-from boostcore.model import for_many_passes
 from boostcore.numerics import Floats, argmax
 from boostcore.plugin.fit import read_only
 from boostcore.plugin.loss import Loss
@@ -17,7 +16,8 @@ class Validation:
     def __init__(self, loss: Loss, rows: Rows, scores: Floats, n_rounds: int) -> None:
         """`scores` are those after `n_rounds`, the rounds of any model that is being continued."""
         self._loss, self._rows, self._scores = loss, rows, scores
-        self._X = for_many_passes(rows.X)
+        # The layouts in which a few trees at a time are quickest to apply.
+        self._X = np.asfortranarray(rows.X) if isinstance(rows.X, np.ndarray) else rows.X.tocsr()
         self._best = self._measure()[loss.stops_on] if n_rounds else math.inf
         self.best_n_rounds = self._n_rounds = n_rounds
 

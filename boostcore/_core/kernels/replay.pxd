@@ -48,7 +48,9 @@ cdef struct Replay:
     Py_ssize_t n_trees
     const int32_t* first_rankers  # for sparse input, by feature
     const uint16_t* zero_ranks  # for sparse input, by ranker
-    uint16_t* ranks  # scratch: n_rankers * stride for each thread
+    uint16_t* ranks  # n_rankers * stride for each thread, or for each tile if they are kept
+    bint keeps_ranks
+    bint has_ranks
     Py_ssize_t stride
     double* scores  # (outputs, rows), added to; or NULL
     int32_t* leaves  # (rows, trees); or NULL
@@ -174,7 +176,7 @@ cdef inline void find_leaves(
 cdef inline void replay_tile(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Replay* job = <Replay*>context
     cdef Py_ssize_t start = index * TILE_ROWS, count = min(<Py_ssize_t>TILE_ROWS, job.matrix.n_rows - start)
-    cdef uint16_t* ranks = job.ranks + thread * job.n_rankers * job.stride
+    cdef uint16_t* ranks = job.ranks + (index if job.keeps_ranks else thread) * job.n_rankers * job.stride
     cdef uint16_t[TILE_ROWS] leaves
     cdef const Test* tests = job.tests
     cdef const double* values = job.values
@@ -182,7 +184,7 @@ cdef inline void replay_tile(void* context, Py_ssize_t index, int thread) noexce
     cdef Py_ssize_t tree, i
     if job.matrix.starts:
         rank_sparse(job, start, count, ranks)
-    else:
+    elif not job.has_ranks:
         rank_dense(job, start, count, ranks)
     for tree in range(job.n_trees):
         shape = job.shapes[tree]
