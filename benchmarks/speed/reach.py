@@ -15,7 +15,12 @@ from benchmarks.speed.rows import Row, errors_of, speedup
 from boostcore import Progress
 
 # Keywords for `train`. Each gets a row for each data set.
-CANDIDATES: list[dict[str, Any]] = [{"loss": "abc-logit"}]
+CANDIDATES: list[dict[str, Any]] = [
+    {"loss": "abc-logit"},
+    {"loss": "abc-logit", "loss_params": {"search": 1}},
+    {"loss": "abc-logit", "loss_params": {"search": 1}, "learning_rate": 0.3},
+    {"loss": "gentleboost-c", "learning_rate": 1.0},
+]
 PATIENCE = 200  # rounds without a better test error, after which either side's search ends
 
 
