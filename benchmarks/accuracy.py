@@ -20,7 +20,7 @@ SETTING: dict[str, Any] = {
     "loss": "abc-logit",
     "splitter": "random",
     "max_features": 0.3,
-    "min_samples_leaf": 5,
+    "min_samples_leaf": 2,
 }
 CANDIDATES: list[dict[str, Any]] = [
     {"loss": "abc-logit"},
