@@ -27,7 +27,7 @@ class Grower:
         l2: float,
         features_per_node: int,  # 0 for all
         random_thresholds: bool,
-        pool_bytes: int = ...,
+        pool_bytes: int | None = None,
     ) -> None: ...
     def sample(self, in_sample: NDArray[np.uint8] | None) -> None: ...
     def grow(

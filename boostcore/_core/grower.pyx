@@ -19,7 +19,9 @@ from boostcore._core.team cimport Team
 from boostcore._core.records import SPLIT
 
 CRITERIA = {"squares": SQUARES, "sign-error": SIGN_ERROR, "gini": CLASS_GINI, "class-error": CLASS_ERROR}
-cdef Py_ssize_t HISTOGRAM_POOL_BYTES = 32 << 20
+# A growing tree's histograms may take this much, or about as much as the presorted data if that is more.
+cdef double LEAST_POOL_BYTES = 24 << 20
+cdef double POOL_BYTES_PER_ENTRY = 6
 cdef uint16_t OUT_OF_SAMPLE = LEAF_MASK + 1
 
 Grown = namedtuple("Grown", "n_leaves splits level_sets leaf_sums leaf_of_row")
@@ -38,10 +40,13 @@ cdef class Grower:
     def __cinit__(
         self, Dataset dataset not None, Team team not None, const double[::1] sample_weight, *,
         int max_leaves, int max_depth, double min_rows, double min_level_rows, double l2,
-        int features_per_node, bint random_thresholds, Py_ssize_t pool_bytes=HISTOGRAM_POOL_BYTES,
+        int features_per_node, bint random_thresholds, pool_bytes=None,
     ):
         if not 2 <= max_leaves <= LEAF_MASK + 1 or not min_rows >= 1 or not min_level_rows >= 1 or not l2 >= 0:
             raise ValueError("the grower's settings are out of range")
+        if pool_bytes is None:
+            n_entries = dataset.data.entries_per_row * dataset.n_rows
+            pool_bytes = int(max(LEAST_POOL_BYTES, POOL_BYTES_PER_ENTRY * n_entries))
         self.dataset, self.team, self.arena, self.pool_bytes = dataset, team, Arena(), pool_bytes
         cdef Batch* batch = &self.batch
         batch.data, batch.pool = &dataset.data, &team.pool

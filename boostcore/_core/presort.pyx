@@ -7,7 +7,7 @@ from boostcore._core.blocks cimport Cutter, cut_blocks, plan_bins
 from boostcore._core.dataset cimport ROW_MASK, ROW_PADDING, Feature
 from boostcore._core.matrix cimport Matrix, dense_value
 from boostcore._core.memory cimport divide_up, round_up
-from boostcore._core.radix cimport Keyed, key_of, radix_sort
+from boostcore._core.radix cimport Keyed, key_of, leading_zeros, radix_sort
 
 from boostcore.limits import MAX_LEVELS
 
@@ -15,7 +15,7 @@ from boostcore.limits import MAX_LEVELS
 cdef enum:
     FEATURES_PER_COUNT = 16
     MOST_BLOCKS = 2048
-    EXTRA_BLOCKS = 72  # room for the small outer blocks, zero, missing and padding
+    EXTRA_BLOCKS = 12  # room for zero, missing, padding and the last start
     SPARSEST_COLUMN = 16  # a feature gets a dense column if at least one row in this many is not zero
 
 
@@ -99,14 +99,17 @@ cdef double blocks_per_root(const Presorted* data) noexcept:
 
 
 cdef inline Py_ssize_t regular_blocks(const Sorting* job, Py_ssize_t n_values) noexcept nogil:
-    return min(<Py_ssize_t>(job.blocks_per_root * sqrt(n_values)) + 1, MOST_BLOCKS)
+    # However wide the data, a dense feature with too few blocks would be walked in every node.
+    cdef double per_root = max(job.blocks_per_root, 0.8 * n_values / job.data.matrix.n_rows)
+    return min(<Py_ssize_t>(per_root * sqrt(n_values)) + 1, MOST_BLOCKS)
 
 
 cdef Py_ssize_t block_capacity(const Sorting* job, const Feature* feature) noexcept nogil:
     cdef Py_ssize_t planned = job.max_bins or 2 * regular_blocks(job, feature.n_stored)
     if feature.is_categorical:
         planned = job.max_levels
-    return min(feature.n_stored + 8, planned + EXTRA_BLOCKS)
+    cdef Py_ssize_t n_outer = 2 * (64 - leading_zeros(feature.n_stored + 1))  # they double from each end
+    return min(feature.n_stored, planned + n_outer) + EXTRA_BLOCKS
 
 
 cdef inline bint wants_column(const Feature* feature, Py_ssize_t n_rows) noexcept nogil:

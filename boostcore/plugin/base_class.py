@@ -11,7 +11,7 @@ from boostcore.plugin.loss import Loss
 from boostcore.plugin.step import Step, Stop
 
 # The base takes the sum of K - 1 steps that each assume it alone moves. With more classes than this, that
-# overshoots so often that the plain round must be a candidate too.
+# overshoots so often that the plain round takes the place of all candidates but one.
 _MANY_CLASSES = 30
 
 
@@ -77,6 +77,8 @@ class BaseClassSearch(Loss):
             return list(range(fit.n_outputs))
         losses = fit.statistics.loss if fit.sample_weight is None else fit.statistics.loss * fit.sample_weight
         worst_first = np.argsort(-np.bincount(fit.y, losses, fit.n_outputs), kind="stable").tolist()
+        if self.search == "auto" and fit.n_outputs > _MANY_CLASSES:
+            return worst_first[:1]
         if self.search == "auto":
             return sorted({*worst_first[:2], n_searches % fit.n_outputs})
         return sorted(worst_first[: int(self.search)])
