@@ -19,54 +19,59 @@
 #define SHORTS 8
 #endif
 
-typedef VECTOR(double, 16) pair;
 typedef double quad __attribute__((vector_size(32)));
-typedef VECTOR(double, 32) unaligned_quad;
-typedef VECTOR(uint64_t, 32) quad_bits;
+typedef uint64_t quad_bits __attribute__((vector_size(32)));
+typedef VECTOR(double, 16) pair;
+typedef VECTOR(uint64_t, 16) pair_bits;
 typedef VECTOR(uint16_t, 2 * SHORTS) shorts;
 typedef VECTOR(int16_t, 2 * SHORTS) signed_shorts;
 
-#define LOW(x) ((pair){(x)[0], (x)[1]})
-#define HIGH(x) ((pair){(x)[2], (x)[3]})
-INLINE quad join(pair low, pair high) { return (quad){low[0], low[1], high[0], high[1]}; }
-
-INLINE pair load_pair(const double *at) { return *(const pair *)at; }
-
-INLINE quad quad_of(double a, double b, double c, double d) { return (quad){a, b, c, d}; }
-INLINE quad splat(double x) { return (quad){x, x, x, x}; }
-INLINE quad load(const double *at) { return *(const unaligned_quad *)at; }
-INLINE void store(double *at, quad x) { *(unaligned_quad *)at = x; }
 #define lane(x, i) ((x)[i])
 #define as_bits(x) ((quad_bits)(x))
 #define from_bits(x) ((quad)(x))
-INLINE quad absolute(quad x) { return from_bits(as_bits(x) & (UINT64_MAX >> 1)); }
+INLINE pair load_pair(const double *at) { return *(const pair *)at; }
 
 #ifdef __AVX2__
-INLINE quad_bits less(quad a, quad b) { return (quad_bits)(a < b); }
-INLINE quad_bits equal(quad a, quad b) { return (quad_bits)(a == b); }
+#define LOW(x) ((pair){(x)[0], (x)[1]})
+#define HIGH(x) ((pair){(x)[2], (x)[3]})
+INLINE quad join(pair low, pair high) { return (quad){low[0], low[1], high[0], high[1]}; }
+INLINE quad quad_of(double a, double b, double c, double d) { return (quad){a, b, c, d}; }
+INLINE quad load(const double *at) { return _mm256_loadu_pd(at); }
+INLINE quad load_twice(const double *at) { return _mm256_broadcast_pd((const __m128d *)at); }
+INLINE void store(double *at, quad x) { _mm256_storeu_pd(at, x); }
+INLINE quad_bits less(quad a, quad b) { return as_bits(a < b); }
+INLINE quad_bits equal(quad a, quad b) { return as_bits(a == b); }
 INLINE quad choose(quad_bits mask, quad a, quad b) { return _mm256_blendv_pd(b, a, from_bits(mask)); }
 INLINE quad larger(quad a, quad b) { return _mm256_max_pd(a, b); }
 INLINE quad smaller(quad a, quad b) { return _mm256_min_pd(a, b); }
-INLINE quad load_twice(const double *at) { return _mm256_broadcast_pd((const __m128d *)at); }
 #else
-/* By halves, because compares wider than the hardware compile to scalar code. */
+/* By halves: whatever else is wider than the hardware compiles to scalars that go through memory. */
+typedef union { quad whole; pair halves[2]; } split_quad;
+#define LOW(x) ((split_quad){x}.halves[0])
+#define HIGH(x) ((split_quad){x}.halves[1])
 #define COMPARE(a, op, b) as_bits(join((pair)(LOW(a) op LOW(b)), (pair)(HIGH(a) op HIGH(b))))
+INLINE quad join(pair low, pair high) { return (split_quad){.halves = {low, high}}.whole; }
+INLINE quad quad_of(double a, double b, double c, double d) { return join((pair){a, b}, (pair){c, d}); }
+INLINE quad load(const double *at) { return join(load_pair(at), load_pair(at + 2)); }
+INLINE quad load_twice(const double *at) { return join(load_pair(at), load_pair(at)); }
+INLINE void store(double *at, quad x) { *(pair *)at = LOW(x), *(pair *)(at + 2) = HIGH(x); }
 INLINE quad_bits less(quad a, quad b) { return COMPARE(a, <, b); }
 INLINE quad_bits equal(quad a, quad b) { return COMPARE(a, ==, b); }
 INLINE quad choose(quad_bits mask, quad a, quad b) { return from_bits((as_bits(a) & mask) | (as_bits(b) & ~mask)); }
 INLINE quad larger(quad a, quad b) { return choose(less(b, a), a, b); }
 INLINE quad smaller(quad a, quad b) { return choose(less(a, b), a, b); }
-INLINE quad load_twice(const double *at) { return join(*(const pair *)at, *(const pair *)at); }
 #endif
 
+INLINE quad splat(double x) { return quad_of(x, x, x, x); }
+INLINE quad absolute(quad x) { return from_bits(as_bits(x) & (UINT64_MAX >> 1)); }
 INLINE quad low_halves(quad a, quad b) { return join(LOW(a), LOW(b)); }
 INLINE quad high_halves(quad a, quad b) { return join(HIGH(a), HIGH(b)); }
-INLINE quad even_lanes(quad a, quad b) { return (quad){a[0], b[0], a[2], b[2]}; }
-INLINE quad odd_lanes(quad a, quad b) { return (quad){a[1], b[1], a[3], b[3]}; }
+INLINE quad even_lanes(quad a, quad b) { return quad_of(a[0], b[0], a[2], b[2]); }
+INLINE quad odd_lanes(quad a, quad b) { return quad_of(a[1], b[1], a[3], b[3]); }
 /* Each lane's predecessor, where `before` is the quad that came before x. */
 INLINE quad previous_lanes(quad before, quad x) {
     quad middle = join(HIGH(before), LOW(x));
-    return (quad){middle[1], x[0], middle[3], x[2]};
+    return quad_of(middle[1], x[0], middle[3], x[2]);
 }
 
 INLINE shorts splat_shorts(uint16_t x) { return (shorts){0} + x; }
@@ -83,8 +88,7 @@ INLINE uint64_t mask_bits(shorts a, shorts b) {
     return _mm_movemask_epi8(_mm_packs_epi16((__m128i)a, (__m128i)b));
 #else
     const shorts bit = {1, 2, 4, 8, 16, 32, 64, 128};
-    typedef VECTOR(uint64_t, 16) words;
-    words both = (words)((a & bit) | (b & bit) << 8);
+    pair_bits both = (pair_bits)((a & bit) | (b & bit) << 8);
     return (both[0] | both[1]) * 0x0001000100010001u >> 48;
 #endif
 }
