@@ -89,7 +89,9 @@ class Parameters:
     )
     class_weight: Any = _parameter(None, '"balanced", or a weight for each label.')
     n_iter_no_change: int | None = _parameter(
-        None, "Stop after this many rounds without a better validation loss, and keep the best.", _integer(1)
+        None,
+        "Stop after this many rounds without a better validation result, and keep the best.",
+        _integer(1),
     )
     validation_fraction: float | None = _parameter(
         None,

@@ -22,8 +22,8 @@ class BaseClassSearch(Loss):
     Put it before the plain loss among a dataclass's bases. That loss must not change when a constant is
     added to all of a row's scores.
 
-    search   "auto": the two classes with the largest loss, and one in rotation; "all"; or an integer, that
-             many classes with the largest loss
+    search   "auto": the two classes with the largest loss, and one in rotation (above 30 classes, the first
+             against a plain round); "all"; or an integer, that many classes with the largest loss
     gap      rounds that keep the last base class between two searches
     warmup   plain rounds before the first search
     """
@@ -62,7 +62,7 @@ class BaseClassSearch(Loss):
         for base in candidates:
             chosen = np.flatnonzero((outputs == base) | (bases == base))
             steps.append(Step(trees.take(chosen), values[chosen], {"base_class": base}))
-        if self.search == "auto" and fit.n_outputs > _MANY_CLASSES:
+        if self._plain_round_competes(fit):
             plain = super().round(fit)
             steps += [plain] if isinstance(plain, Step) else []
         return steps[0] if len(steps) == 1 else min(steps, key=fit.loss_after)
@@ -77,8 +77,11 @@ class BaseClassSearch(Loss):
             return list(range(fit.n_outputs))
         losses = fit.statistics.loss if fit.sample_weight is None else fit.statistics.loss * fit.sample_weight
         worst_first = np.argsort(-np.bincount(fit.y, losses, fit.n_outputs), kind="stable").tolist()
-        if self.search == "auto" and fit.n_outputs > _MANY_CLASSES:
+        if self._plain_round_competes(fit):
             return worst_first[:1]
         if self.search == "auto":
             return sorted({*worst_first[:2], n_searches % fit.n_outputs})
         return sorted(worst_first[: int(self.search)])
+
+    def _plain_round_competes(self, fit: Fit) -> bool:
+        return self.search == "auto" and fit.n_outputs > _MANY_CLASSES
