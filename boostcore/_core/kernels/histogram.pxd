@@ -18,7 +18,7 @@ cdef extern from *:
 
 
 cdef enum:
-    PREFETCH_ROWS = 40  # less than the spare room in a row list
+    PREFETCH_ROWS = 24  # less than the spare room in a row list
 
 
 # The loops are compiled once for cells of a single quad, and once for cells with classes.
@@ -81,8 +81,11 @@ cdef inline void add_dense(
         for i in range(run.count):
             add_row(cells, entries + (run.first_row + i) * per_row, per_row, run.pairs + 2 * i, width)
         return
+    for i in range(min(run.count, <Py_ssize_t>PREFETCH_ROWS)):
+        prefetch(entries + run.rows[i] * per_row)
     for i in range(run.count):
         prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row)
+        prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row + per_row - 1)
         add_row(cells, entries + run.rows[i] * per_row, per_row, run.pairs + 2 * i, width)
 
 
