@@ -182,8 +182,7 @@ cdef class Grower:
 cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
     cdef Py_ssize_t totals_size = (batch.width + N_EXTRAS) * sizeof(double)
     cdef Py_ssize_t list_size = batch.padded_rows + batch.n_chunks * (ROW_LIST - CHUNK)
-    tree.pairs = <double*>arena.reserve(2 * batch.padded_rows + 2, sizeof(double))
-    tree.pairs[2 * batch.padded_rows] = tree.pairs[2 * batch.padded_rows + 1] = 0
+    tree.pairs = <double*>arena.reserve(2 * batch.padded_rows, sizeof(double))
     tree.leaf_hessians = <double*>arena.reserve(batch.padded_rows, sizeof(double))
     tree.rows = <uint32_t*>arena.reserve(list_size, sizeof(uint32_t))
     tree.row_pairs = <double*>arena.reserve(2 * list_size, sizeof(double))
@@ -202,8 +201,8 @@ cdef int allocate_scratch(const Batch* batch, Scratch* scratch, Arena arena) exc
     cdef Py_ssize_t n_levels = n_cells if batch.data.most_levels else 0
     scratch.gains = <double*>arena.reserve(n_cells, sizeof(double))
     scratch.bounds = <double*>arena.reserve(n_cells, sizeof(double))
-    scratch.left = <double*>arena.reserve(2, cell_size)
-    scratch.running = <double*>arena.reserve(2, cell_size)
+    scratch.left = <double*>arena.reserve(1, cell_size)
+    scratch.running = <double*>arena.reserve(3, cell_size)
     scratch.ordered_cells = <double*>arena.reserve(n_levels, cell_size)
     scratch.levels, scratch.spare_levels = allocate_keyed(n_levels, arena), allocate_keyed(n_levels, arena)
     scratch.goes_right = <uint8_t*>arena.reserve(n_levels, sizeof(uint8_t))

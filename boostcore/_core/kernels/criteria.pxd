@@ -209,6 +209,16 @@ cdef inline double class_bound(const Node* node, const double* start, const doub
     return sum_lanes(squares) / least_balance * node.inverse_weight - node.cost
 
 
+cdef inline double bound_between(const Node* node, const double* start, const double* end) noexcept nogil:
+    """No split between the two with these left sums gains more."""
+    if node.criterion >= CLASS_GINI:
+        return class_bound(node, start, end)
+    cdef quad weights = odd_lanes(load(start), load(end)), steps = load(end) - load(start)
+    cdef quad d = difference(node, even_lanes(load(start), load(end)), weights), lever = leverage(node, weights)
+    cdef quad t = travel(node, splat(lane(steps, ABSOLUTE_GRADIENT)), splat(lane(steps, SPLIT_WEIGHT)))
+    return lane(gain_from(node, reach(node, d, odd_lanes(d, d), t), larger(lever, odd_lanes(lever, lever))), 0)
+
+
 cdef inline bint leaves_enough_rows(const Node* node, double left_rows) noexcept nogil:
     return node.min_rows <= left_rows <= node.count - node.min_rows
 

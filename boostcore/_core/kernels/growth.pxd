@@ -99,8 +99,8 @@ cdef struct Finding:
 cdef struct Scratch:
     double* gains  # of the edge after each block
     double* bounds  # on the gains inside each block
-    double* left  # two cells
-    double* running  # two cells
+    double* left  # a cell
+    double* running  # three cells
     double* ordered_cells
     Keyed levels
     Keyed spare_levels
@@ -114,7 +114,7 @@ cdef struct Tree:
     int thread
     Source source
     uint16_t* leaf_of_row
-    double* pairs  # each row's gradient and split weight; zeros for the row after the padding
+    double* pairs  # each row's gradient and split weight
     double* leaf_hessians  # each row's, when they are not the split weights
     double gradient_scale  # grid units in 1.0
     double split_weight_scale

@@ -138,6 +138,13 @@ cdef inline void add_cell(double* target, const double* cell, Py_ssize_t width) 
         add_to(target + i, load(cell + i))
 
 
+cdef inline void copy_cell(double* target, const double* cell, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
+    store(target, load(cell))
+    for i in range(4, width, 4):
+        store(target + i, load(cell + i))
+
+
 cdef inline void subtract(double* target, const double* values, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(0, count, 4):

@@ -13,8 +13,8 @@ from boostcore._core.kernels.growth cimport (
 )
 from boostcore._core.kernels.statistics cimport add_up_chunks, total_pairs, totals_of_chunk
 from boostcore._core.kernels.vector cimport (
-    SHORTS, Span, count_bits, equal_shorts, load_shorts, lowest_bit, mask_bits, outside, shorts, span_of,
-    splat_shorts, store_shorts,
+    SHORTS, Span, equal_shorts, list_bits, load_shorts, mask_bits, outside, shorts, span_of, splat_shorts,
+    store_shorts,
 )
 from boostcore._core.team cimport share
 
@@ -63,18 +63,6 @@ cdef inline shorts move_vector(const Move* move, uint16_t* leaves, Py_ssize_t ro
     return equal_shorts(leaf, splat_shorts(move.listed))
 
 
-cdef inline Py_ssize_t list_bits(uint64_t bits, uint32_t first_row, uint32_t* rows) noexcept nogil:
-    """Four at a time, past the end if need be: fewer branches to mispredict."""
-    cdef Py_ssize_t i, count = count_bits(bits)
-    while True:
-        for i in range(4):
-            rows[i] = first_row + lowest_bit(bits | (<uint64_t>1) << 63)
-            bits &= bits - 1
-        if not bits:
-            return count
-        rows += 4
-
-
 cdef inline double sum_at(const double* values, const uint32_t* rows, Py_ssize_t count) noexcept nogil:
     cdef double even = 0, odd = values[rows[count - 1]] if count % 2 else 0
     cdef Py_ssize_t i
@@ -96,8 +84,7 @@ cdef inline void gather_chunk(Tree* tree, Py_ssize_t chunk, Py_ssize_t count) no
         memcpy(gathered + 2 * i, pairs + 2 * <Py_ssize_t>rows[i], 2 * sizeof(double))
     tree.chunk_counts[chunk] = count
     total_pairs(batch, gathered, count, totals_of_chunk(tree, chunk))
-    if batch.splits_by_rows:
-        extras[LEAF_HESSIAN] = sum_at(tree.leaf_hessians, rows, count)
+    extras[LEAF_HESSIAN] = sum_at(tree.leaf_hessians, rows, count) if batch.splits_by_rows else 0
     extras[SAMPLE_WEIGHT] = sum_at(batch.grid_weights, rows, count) if batch.grid_weights else count
 
 

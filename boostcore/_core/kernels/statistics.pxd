@@ -121,23 +121,22 @@ cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil
 cdef inline void total_pairs(
     const Batch* batch, const double* pairs, Py_ssize_t count, double* totals
 ) noexcept nogil:
-    """Set the cell of `totals` to the sum of the rows' cells, and clear its extras."""
+    """Set the cell of `totals` to the sum of the rows' cells."""
     cdef quad first, second, sums = splat(0), magnitudes = splat(0)
     cdef Py_ssize_t i, size = 2 * count
-    memset(totals, 0, (batch.width + N_EXTRAS) * sizeof(double))
     for i in range(0, size, 8):
         first = load_some(pairs + i, size - i)
         second = load_some(pairs + i + 4, size - i - 4) if i + 4 < size else splat(0)
         sums = sums + (first + second)
         magnitudes = magnitudes + (absolute(first) + absolute(second))
-    totals[SPLIT_WEIGHT] = lane(sums, 1) + lane(sums, 3)
-    totals[COUNT] = count
+    sums, magnitudes = sums + high_halves(sums, sums), magnitudes + high_halves(magnitudes, magnitudes)
     if has_classes(batch):
+        memset(totals, 0, batch.width * sizeof(double))
+        totals[SPLIT_WEIGHT], totals[COUNT] = lane(sums, 1), count
         for i in range(count):
             totals[CLASSES + <int>pairs[2 * i]] += pairs[2 * i + 1]
     else:
-        totals[GRADIENT] = lane(sums, 0) + lane(sums, 2)
-        totals[ABSOLUTE_GRADIENT] = lane(magnitudes, 0) + lane(magnitudes, 2)
+        store(totals, low_halves(sums, even_lanes(magnitudes, splat(count))))
 
 
 cdef inline void round_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
@@ -151,6 +150,7 @@ cdef inline void round_chunk(void* context, Py_ssize_t chunk, int thread) noexce
     cdef quad least = quad_of(-INFINITY, 1, -INFINITY, 1)
     round_to_grid(tree.pairs + 2 * start, 2 * count, low_halves(scale, scale), least)
     total_pairs(batch, tree.pairs + 2 * start, count, totals)
+    store(extras, splat(0))
     if batch.data.most_levels:
         extras[SQUARED_GRADIENT] = sum_of_squares(tree.pairs + 2 * start, count, has_classes(batch))
     if batch.splits_by_rows:

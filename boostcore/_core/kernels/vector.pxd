@@ -1,6 +1,6 @@
 """The vector types of vector.h. Cython takes them for scalars and so passes their operators through to C."""
 
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "vector.h" nogil:
@@ -74,6 +74,30 @@ cdef inline double sum_lanes(quad x) noexcept nogil:
 cdef inline double largest_lane(quad x) noexcept nogil:
     cdef quad half = larger(x, high_halves(x, x))
     return lane(larger(half, odd_lanes(half, half)), 0)
+
+
+cdef inline uint64_t equal_bits(const uint16_t* values, uint16_t wanted) noexcept nogil:
+    """A bit for each of 64 values."""
+    cdef uint64_t bits = 0
+    cdef Py_ssize_t i
+    for i in range(32 // SHORTS):
+        bits |= mask_bits(
+            equal_shorts(load_shorts(values + 2 * SHORTS * i), splat_shorts(wanted)),
+            equal_shorts(load_shorts(values + 2 * SHORTS * i + SHORTS), splat_shorts(wanted)),
+        ) << 2 * SHORTS * i
+    return bits
+
+
+cdef inline Py_ssize_t list_bits(uint64_t bits, uint32_t first_row, uint32_t* rows) noexcept nogil:
+    """Four at a time, past the end if need be: fewer branches to mispredict."""
+    cdef Py_ssize_t i, count = count_bits(bits)
+    while True:
+        for i in range(4):
+            rows[i] = first_row + lowest_bit(bits | (<uint64_t>1) << 63)
+            bits &= bits - 1
+        if not bits:
+            return count
+        rows += 4
 
 
 # A range of shorts. Shifting its start to the signed minimum makes the test for it one compare.
