@@ -3,11 +3,12 @@
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.string cimport memset
 
 from boostcore._core.dispatch cimport kernels
-from boostcore._core.kernels.growth cimport Split
+from boostcore._core.kernels.growth cimport LEAF_MASK, Split
 from boostcore._core.kernels.replay cimport (
-    MISSING_RANK, MOST_THRESHOLDS, TILE_ROWS, Ranker, Replay, Test, rank_values,
+    MISSING_RANK, MOST_THRESHOLDS, TILE_ROWS, Ranker, Replay, Test, new_test, rank_value,
 )
 from boostcore._core.kernels.scores cimport TreeShape
 from boostcore._core.kernels.vector cimport Span, span_of
@@ -31,13 +32,13 @@ cdef class Predictor:
         values, Py_ssize_t n_features, Py_ssize_t n_outputs,
     ):
         self.arena, self.n_tests, self.n_outputs, self.n_features = Arena(), len(splits), n_outputs, n_features
-        self.replay.n_trees = len(shapes)
+        self.replay.n_trees, self.replay.tests_per_tree = len(shapes), len(splits) // max(len(shapes), 1)
         self.replay.shapes = <TreeShape*>self.arena.keep(np.ascontiguousarray(shapes).view(np.uint8))
         self.replay.values = <double*>self.arena.keep(np.ascontiguousarray(values, np.float64))
         self.replay.tests = <Test*>self.arena.reserve(self.n_tests, sizeof(Test))
         split_bytes = np.ascontiguousarray(splits).view(np.uint8)
         self.rank_thresholds(<Split*>address(split_bytes))
-        self.number_new_leaves()
+        self.link_tests()
         if len(levels):
             self.build_level_sets(<Split*>address(split_bytes), level_counts, levels)
 
@@ -63,17 +64,26 @@ cdef class Predictor:
             right = span_of(1, 1) if split.is_categorical else span_of(
                 ranker.n_thresholds, MISSING_RANK - split.missing_left
             )
-            (<Test*>self.replay.tests)[order[i]] = Test(self.replay.n_rankers - 1, -1, split.leaf, 0, right, 0)
+            (<Test*>self.replay.tests)[order[i]] = new_test(self.replay.n_rankers - 1, split.leaf, right)
         self.replay.rankers = rankers
         return 0
 
-    cdef void number_new_leaves(self) noexcept:
-        cdef Test* test = <Test*>self.replay.tests
-        cdef Py_ssize_t tree, new_leaf
+    cdef int link_tests(self) except -1:
+        """Test i makes leaf i + 1. Going backwards, each leaf's next test is known before it is needed."""
+        cdef Arena scratch = Arena()
+        cdef Test* tests = <Test*>self.replay.tests
+        cdef uint16_t* next_test = <uint16_t*>scratch.reserve(LEAF_MASK + 1, sizeof(uint16_t))  # by leaf, or 0 for none
+        cdef Py_ssize_t tree, i, n_leaves
         for tree in range(self.replay.n_trees):
-            for new_leaf in range(1, self.replay.shapes[tree].n_leaves):
-                test.flip = test.leaf ^ new_leaf
-                test += 1
+            n_leaves = self.replay.shapes[tree].n_leaves
+            memset(next_test, 0, n_leaves * sizeof(uint16_t))
+            for i in range(n_leaves - 2, -1, -1):
+                tests[i].flip = tests[i].leaf ^ (i + 1)
+                tests[i].skips[0] = max(next_test[tests[i].leaf] - i, 0)
+                tests[i].skips[1] = max(next_test[i + 1] - i, 0)
+                next_test[tests[i].leaf] = i
+            tests += n_leaves - 1
+        return 0
 
     cdef int build_level_sets(
         self, const Split* splits, const int32_t[::1] level_counts, const uint16_t[::1] levels
@@ -171,11 +181,10 @@ cdef int prepare_for_sparse(Replay* job, Arena arena) except -1:
     cdef int32_t* first_rankers = <int32_t*>arena.reserve(job.matrix.n_features + 1, sizeof(int32_t))
     cdef uint16_t* zero_ranks = <uint16_t*>arena.reserve(job.n_rankers, sizeof(uint16_t))
     cdef Py_ssize_t feature, ranker = 0
-    cdef double zero = 0
     for feature in range(job.matrix.n_features + 1):
         first_rankers[feature] = ranker
         while ranker < job.n_rankers and job.rankers[ranker].feature == feature:
-            rank_values(job.rankers[ranker], &zero, 1, zero_ranks + ranker)
+            zero_ranks[ranker] = rank_value(job.rankers[ranker], 0)
             ranker += 1
     job.first_rankers, job.zero_ranks = first_rankers, zero_ranks
     return 0

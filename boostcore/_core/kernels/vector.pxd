@@ -1,6 +1,6 @@
 """The vector types of vector.h. Cython takes them for scalars and so passes their operators through to C."""
 
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "vector.h" nogil:
@@ -112,3 +112,7 @@ cdef inline Span span_of(uint16_t first, uint16_t last) noexcept nogil:
 
 cdef inline shorts outside(shorts x, Span span) noexcept nogil:
     return above_signed(x + splat_shorts(span.shift), splat_shorts(span.limit))
+
+
+cdef inline bint is_inside(uint16_t x, Span span) noexcept nogil:
+    return <int16_t>(x + span.shift) <= <int16_t>span.limit
