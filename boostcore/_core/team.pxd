@@ -69,3 +69,8 @@ cdef void share(
     Pool* pool, int thread, Task task, void* context, Py_ssize_t n_tasks, double cycles
 ) noexcept nogil
 cdef bint interrupted(Pool* pool, int thread) noexcept nogil
+
+
+cdef inline int threads_per_task(Pool* pool) noexcept nogil:
+    """From inside a task, about how many threads its subtasks would get."""
+    return pool.n_threads // max(1, atomic_get(&pool.jobs.unfinished))

@@ -32,7 +32,7 @@ cdef enum:
     N_EXTRAS = 4
 
 cdef enum:
-    CHUNK = 16_384  # rows in a subtask; fixed, so that inexact sums group alike for any thread count
+    CHUNK = 8_192  # rows in a subtask; fixed, so that inexact sums group alike for any thread count
     ROW_LIST = CHUNK + 48  # room for a chunk's selected rows, which are written a few past the end
     LEAF_MASK = 0x7FFF  # the top bit of a row's leaf marks it as out of the sample
     BAD_STATISTICS = -1  # in place of a tree's leaf count

@@ -41,6 +41,12 @@ cdef struct Run:
     Py_ssize_t count
 
 
+# One of several equal shares of the chunks.
+cdef struct Part:
+    int index
+    int count
+
+
 cdef inline quad cell_of(const double* pair) noexcept nogil:
     """(g, h) becomes (g, h, |g|, 1)."""
     cdef quad keep = quad_of(ALL_BITS, ALL_BITS, ALL_BUT_SIGN, 0)
@@ -200,15 +206,18 @@ cdef inline void add_by_feature(
                     add_row(cells, &entry, 1, tree.pairs + 2 * row, width)
 
 
-cdef inline void add_leaf(double* cells, const Tree* tree, const Group* group, int leaf, Width width) noexcept nogil:
+cdef inline void add_leaf(
+    double* cells, const Tree* tree, const Group* group, int leaf, Part part, Width width
+) noexcept nogil:
     """Unless the leaf holds every row, its rows must be the ones listed last."""
     cdef const Batch* batch = tree.batch
-    cdef Py_ssize_t chunk, start
+    cdef Py_ssize_t chunk, start, n_chunks = batch.n_chunks
     cdef Run run
     if not group.cells:
-        add_by_feature(cells, tree, group, leaf, width)
+        if part.index == 0:
+            add_by_feature(cells, tree, group, leaf, width)
         return
-    for chunk in range(batch.n_chunks):
+    for chunk in range(part.index * n_chunks // part.count, (part.index + 1) * n_chunks // part.count):
         if totals_of(tree, leaf)[COUNT] == batch.data.matrix.n_rows:
             run = Run(NULL, tree.pairs + 2 * chunk * CHUNK, chunk * CHUNK, rows_in_chunk(batch, chunk))
         else:
@@ -217,19 +226,26 @@ cdef inline void add_leaf(double* cells, const Tree* tree, const Group* group, i
         add_run(cells, group, run, width)
 
 
-cdef inline void fill_group(const Tree* tree, const Group* group, int leaf) noexcept nogil:
-    """Build a group's part of a leaf's histogram."""
+cdef inline void fill_group(
+    double* histogram, const Tree* tree, const Group* group, int leaf, Part part
+) noexcept nogil:
+    """Set the cells that rows add to, from a part of the leaf's rows."""
     cdef const Batch* batch = tree.batch
-    cdef double* histogram = tree.leaves[leaf].histogram
     cdef double* cells = histogram + group.first_cell * batch.width
-    cdef const Feature* feature
-    cdef Py_ssize_t i
     memset(cells, 0, <size_t>group.n_cells * batch.width * sizeof(double))
     if has_classes(batch):
-        add_leaf(cells, tree, group, leaf, WithClasses(batch.width // 4))
+        add_leaf(cells, tree, group, leaf, part, WithClasses(batch.width // 4))
     else:
-        add_leaf(cells, tree, group, leaf, Plain(0))
-    fold_bundles(cells, group, batch.width)
+        add_leaf(cells, tree, group, leaf, part, Plain(0))
+
+
+cdef inline void complete_group(const Tree* tree, const Group* group, int leaf) noexcept nogil:
+    """Set the cells that follow from the filled ones."""
+    cdef const Batch* batch = tree.batch
+    cdef double* histogram = tree.leaves[leaf].histogram
+    cdef const Feature* feature
+    cdef Py_ssize_t i
+    fold_bundles(histogram + group.first_cell * batch.width, group, batch.width)
     for i in range(group.n_features):
         feature = &batch.data.features[group.features[i]]
         if feature.derives_zero:

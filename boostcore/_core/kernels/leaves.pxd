@@ -5,10 +5,14 @@ from libc.math cimport INFINITY, nextafter
 from boostcore._core.dataset cimport Group, Presorted, can_split
 from boostcore._core.kernels.criteria cimport Node, describe, is_pure
 from boostcore._core.kernels.exploration cimport explore_group
-from boostcore._core.kernels.growth cimport COUNT, Finding, Leaf, Tree, draw_below, feature_bounds, totals_of
-from boostcore._core.kernels.histogram cimport fill_group, subtract
+from boostcore._core.kernels.growth cimport Batch, Finding, Leaf, Tree, draw_below, feature_bounds
+from boostcore._core.kernels.histogram cimport Part, add_cell, complete_group, fill_group, subtract
 from boostcore._core.kernels.search cimport Search, bound_group, is_better, no_candidate, start_search
-from boostcore._core.team cimport share
+from boostcore._core.team cimport share, threads_per_task
+
+
+cdef enum:
+    ADDS_PER_MERGED_QUAD = 8  # with fewer, merging a part's histogram takes the time that the part saved
 
 
 # The leaf whose rows are listed and, if there is one, its sibling, which holds their parent's histogram.
@@ -18,6 +22,7 @@ cdef struct Family:
     int[2] leaves
     Node[2] nodes
     bint[2] may_split
+    int n_parts  # into which the listed rows are divided, each with a histogram of its own
 
 
 cdef struct Exploration:
@@ -74,21 +79,57 @@ cdef inline void draw_features(Tree* tree, int leaf) noexcept nogil:
             remaining -= 1
 
 
+cdef inline int count_parts(const Tree* tree, double n_adds) noexcept nogil:
+    """Groups may be few and unequal, so threads with no tree of their own share out the rows too."""
+    cdef const Batch* batch = tree.batch
+    cdef double worthwhile = n_adds / (ADDS_PER_MERGED_QUAD * (batch.histogram_size // 4))
+    return max(1, <int>min(worthwhile, threads_per_task(batch.pool), batch.n_chunks, tree.n_free + 1))
+
+
+cdef inline double* histogram_of_part(const Family* family, int part) noexcept nogil:
+    """All but the first are borrowed from the free ones."""
+    cdef const Tree* tree = family.tree
+    return tree.free_histograms[tree.n_free - part] if part else tree.leaves[family.leaves[0]].histogram
+
+
+cdef inline void fill_part(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Family* family = <Family*>context
+    cdef const Presorted* data = family.tree.batch.data
+    cdef Part part = Part(index // data.n_groups, family.n_parts)
+    cdef const Group* group = &data.groups[index % data.n_groups]
+    fill_group(histogram_of_part(family, part.index), family.tree, group, family.leaves[0], part)
+
+
 cdef inline void survey_group(void* context, Py_ssize_t index, int thread) noexcept nogil:
     """All the work on one group's cells, while they are in cache."""
     cdef Family* family = <Family*>context
     cdef Tree* tree = family.tree
     cdef const Group* group = &tree.batch.data.groups[index]
     cdef double* built = tree.leaves[family.leaves[0]].histogram
-    cdef Py_ssize_t width = tree.batch.width, start = group.first_cell * width, member
+    cdef Py_ssize_t width = tree.batch.width, start = group.first_cell * width, member, part
     cdef Search search
-    fill_group(tree, group, family.leaves[0])
+    if family.n_parts == 1:
+        fill_part(context, index, thread)
+    for part in range(1, family.n_parts):
+        add_cell(built + start, histogram_of_part(family, part) + start, group.n_cells * width)
+    complete_group(tree, group, family.leaves[0])
     for member in range(family.size):
         if family.may_split[member]:
             if member:
                 subtract(tree.leaves[family.leaves[1]].histogram + start, built + start, group.n_feature_cells * width)
             search = start_search(tree, family.leaves[member], &family.nodes[member], thread)
             tree.findings[2 * index + member] = bound_group(&search, group)
+
+
+cdef inline void survey_groups(Family* family) noexcept nogil:
+    cdef Tree* tree = family.tree
+    cdef const Presorted* data = tree.batch.data
+    cdef double n_adds = family.nodes[0].count * data.entries_per_row
+    cdef double cycles = 2 * n_adds + 3 * data.n_cells * tree.batch.width
+    family.n_parts = count_parts(tree, n_adds)
+    if family.n_parts > 1:
+        share(tree.batch.pool, tree.thread, fill_part, family, <Py_ssize_t>family.n_parts * data.n_groups, cycles)
+    share(tree.batch.pool, tree.thread, survey_group, family, data.n_groups, cycles)
 
 
 cdef inline void collect_findings(Tree* tree, int number, const Node* node, int member) noexcept nogil:
@@ -109,7 +150,6 @@ cdef inline void collect_findings(Tree* tree, int number, const Node* node, int 
 
 cdef inline void survey(Tree* tree, int listed, int sibling) noexcept nogil:
     """Build the listed leaf's histogram, subtract it for the sibling (-1 for none), and bound both."""
-    cdef const Presorted* data = tree.batch.data
     cdef Family family
     cdef int member, leaf
     family.tree, family.size = tree, 1 + (sibling >= 0)
@@ -127,10 +167,7 @@ cdef inline void survey(Tree* tree, int listed, int sibling) noexcept nogil:
         for member in range(family.size):
             if family.may_split[member] and tree.batch.settings.features_per_node:
                 draw_features(tree, family.leaves[member])
-        share(
-            tree.batch.pool, tree.thread, survey_group, &family, data.n_groups,
-            2 * totals_of(tree, listed)[COUNT] * data.entries_per_row + 3 * data.n_cells * tree.batch.width,
-        )
+        survey_groups(&family)
     for member in range(family.size):
         leaf = family.leaves[member]
         if family.may_split[member]:
