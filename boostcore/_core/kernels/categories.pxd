@@ -1,7 +1,8 @@
 """Put a categorical feature's levels in an order, after which they split like any other blocks."""
 
 from libc.math cimport sqrt
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint32_t
+from libc.string cimport memset
 
 from boostcore._core.dataset cimport Feature
 from boostcore._core.kernels.criteria cimport Node
@@ -9,7 +10,8 @@ from boostcore._core.kernels.growth cimport (
     ABSOLUTE_GRADIENT, CLASS_ERROR, CLASS_GINI, CLASSES, COUNT, GRADIENT, SIGN_ERROR, SPLIT_WEIGHT, SQUARES,
     Scratch, Tree,
 )
-from boostcore._core.kernels.histogram cimport add_cell
+from boostcore._core.kernels.histogram cimport copy_cell
+from boostcore._core.kernels.vector cimport load, quad, store
 from boostcore._core.memory cimport round_up
 from boostcore._core.radix cimport key_of, radix_sort
 
@@ -19,9 +21,27 @@ cdef enum:
     POOL = 0xFFFF  # in place of a block: the missing rows together with the levels that are rare in the node
 
 
-cdef inline bint is_common(const Tree* tree, const Feature* feature, const double* cells, int block) noexcept nogil:
-    cdef double count = cells[<Py_ssize_t>block * tree.batch.width + COUNT]
-    return block < feature.n_blocks and count >= tree.batch.settings.min_level_rows
+cdef inline Py_ssize_t list_common_levels(
+    const Tree* tree, const Feature* feature, const double* cells, uint32_t* blocks
+) noexcept nogil:
+    cdef Py_ssize_t block, count = 0, width = tree.batch.width
+    cdef double fewest = tree.batch.settings.min_level_rows
+    for block in range(feature.n_blocks):
+        blocks[count] = block
+        count += cells[block * width + COUNT] >= fewest
+    return count
+
+
+cdef inline void pool_the_rest(
+    const Node* node, const double* cells, const uint32_t* blocks, Py_ssize_t count, double* pool
+) noexcept nogil:
+    cdef Py_ssize_t part, i, width = node.width
+    cdef quad rest
+    for part in range(0, width, 4):
+        rest = load(node.totals + part)
+        for i in range(count):
+            rest = rest - load(cells + blocks[i] * width + part)
+        store(pool + part, rest)
 
 
 cdef inline double excess(const Node* node, const double* cell, int sum) noexcept nogil:
@@ -51,20 +71,14 @@ cdef inline int order_levels(
     const Tree* tree, const Node* node, const Feature* feature, const double* cells, Scratch* scratch
 ) noexcept nogil:
     """Sort the levels into scratch.levels and their cells into scratch.ordered_cells; return how many."""
-    cdef Py_ssize_t width = node.width, block, i, count = 0
+    cdef Py_ssize_t width = node.width, i, count = list_common_levels(tree, feature, cells, scratch.levels.rows)
     cdef int sum = sum_to_order_by(node, feature, cells)
     cdef bint by_sign = node.criterion != SQUARES and sum == GRADIENT
     cdef double prior = PRIOR_ROWS * node.weight / node.count
     cdef double* pool = scratch.left
     cdef const double* pooled = pool
     cdef const double* cell
-    memset(pool, 0, width * sizeof(double))
-    for block in range(feature.n_cells):
-        if is_common(tree, feature, cells, block):
-            scratch.levels.rows[count] = block
-            count += 1
-        else:
-            add_cell(pool, cells + block * width, width)
+    pool_the_rest(node, cells, scratch.levels.rows, count, pool)
     if pool[COUNT]:
         scratch.levels.rows[count] = POOL
         count += 1
@@ -76,7 +90,7 @@ cdef inline int order_levels(
     radix_sort(scratch.levels, scratch.spare_levels, count)
     for i in range(count):
         cell = pooled if scratch.levels.rows[i] == POOL else cells + scratch.levels.rows[i] * width
-        memcpy(scratch.ordered_cells + i * width, cell, width * sizeof(double))
+        copy_cell(scratch.ordered_cells + i * width, cell, width)
     memset(scratch.ordered_cells + count * width, 0, (round_up(count, 4) - count) * width * sizeof(double))
     return count
 
