@@ -35,8 +35,8 @@ def extension(source: Path) -> Extension:
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
-        include_dirs=[str(CORE / "kernels")],
-        depends=[str(CORE / "kernels/vector.h")],
+        include_dirs=[str(CORE), str(CORE / "kernels")],
+        depends=list(map(str, CORE.rglob("*.h"))),
         extra_compile_args=FLAGS + LEVEL_FLAGS.get(source.stem, []),
         extra_link_args=["-pthread"],
     )

@@ -27,6 +27,10 @@ cdef extern from "<sched.h>" nogil:
     int sched_yield()
 
 
+cdef extern from "placement.h" nogil:
+    void move_to_another_processor(pthread_t)
+
+
 cdef extern from * nogil:
     """
     #if defined(__x86_64__)
@@ -87,6 +91,7 @@ cdef class Team:
         while self.n_helpers < self.pool.n_threads - 1:
             if pthread_create(&self.helpers[self.n_helpers], NULL, serve, &self.pool):
                 return  # the system has no more threads; fewer give the same result
+            move_to_another_processor(self.helpers[self.n_helpers])
             self.n_helpers += 1
 
     cdef int run(self, Task task, void* context, Py_ssize_t n_tasks, double cycles) except -1:
