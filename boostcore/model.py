@@ -97,7 +97,7 @@ class Model:
         return self._staged(self.schema.encode(X), lambda scores: self._linked(scores).T)
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
-        return self._staged(self.schema.encode(X), lambda scores: self.decisions_from(scores.copy()))
+        return self._staged(self.schema.encode(X), self.decisions_from, copies=True)
 
     def apply(self, X: Any) -> np.ndarray:
         """Each row's leaf in each tree, of shape (rows, trees)."""
@@ -138,11 +138,10 @@ class Model:
         """
 
         def finish(scores: Floats) -> tuple[Floats, Floats]:
-            scores = scores.copy()
             linked = self._linked(scores)
             return linked, scores if self._scores_decide else linked
 
-        return self._staged(matrix, finish, stops)
+        return self._staged(matrix, finish, stops, copies=True)
 
     def decisions_from(self, scores: Floats) -> Floats:
         """The linear map from raw scores to `decision_function`, which applies to leaf values too."""
@@ -184,13 +183,18 @@ class Model:
         return self.start.repeat(matrix.shape[0]).reshape(len(self.start), -1)
 
     def _staged(
-        self, matrix: Matrix, finish: Callable[[Floats], Any], stops: Iterable[int] | None = None
+        self,
+        matrix: Matrix,
+        finish: Callable[[Floats], Any],
+        stops: Iterable[int] | None = None,
+        copies: bool = False,
     ) -> Iterator[Any]:
+        """Without `copies`, `finish` gets the running scores, and must not keep them."""
         scores, threads = self._starting_scores(matrix), Threads(self.n_jobs)
         n_trees = np.cumsum([0, *self.forest.round_sizes])[slice(1, None) if stops is None else list(stops)]
-        for _ in self._predictor.add_in_stages(matrix, scores, threads.team, n_trees.tolist()):
+        for stage in self._predictor.add_in_stages(matrix, scores, threads.team, n_trees.tolist(), copies):
             with threads:
-                result = finish(scores)
+                result = finish(stage)
             yield result
 
     def _linked(self, scores: Floats) -> Floats:

@@ -24,14 +24,14 @@ cdef class Predictor:
     cdef Arena arena
     cdef Replay replay
     cdef Py_ssize_t n_tests
-    cdef Py_ssize_t n_outputs
     cdef Py_ssize_t n_features
 
     def __cinit__(
         self, shapes, splits, const int32_t[::1] level_counts not None, const uint16_t[::1] levels not None,
         values, Py_ssize_t n_features, Py_ssize_t n_outputs,
     ):
-        self.arena, self.n_tests, self.n_outputs, self.n_features = Arena(), len(splits), n_outputs, n_features
+        self.arena, self.n_tests, self.n_features = Arena(), len(splits), n_features
+        self.replay.n_outputs = n_outputs
         self.replay.n_trees, self.replay.tests_per_tree = len(shapes), len(splits) // max(len(shapes), 1)
         self.replay.shapes = <TreeShape*>self.arena.keep(np.ascontiguousarray(shapes).view(np.uint8))
         self.replay.values = <double*>self.arena.keep(np.ascontiguousarray(values, np.float64))
@@ -113,22 +113,23 @@ cdef class Predictor:
         cdef Replay job = self.prepare(X, scores, False, team, arena)
         run(&job, team)
 
-    def add_in_stages(self, X, double[:, ::1] scores not None, Team team not None, stops):
-        """Yield after adding the trees up to each rising count. Dense rows are ranked only once."""
+    def add_in_stages(self, X, double[:, ::1] scores not None, Team team not None, stops, bint copies):
+        """Yield the scores, or a copy, after the trees up to each rising count. Dense rows are ranked only once."""
         cdef Arena arena = Arena()
         cdef Replay job = self.prepare(X, scores, True, team, arena)
         cdef Py_ssize_t stop, tree, done = 0
         for stop in stops:
             if not done <= stop <= self.replay.n_trees:
                 raise ValueError(f"the stages must rise from 0 to at most {self.replay.n_trees} trees")
-            job.n_trees = stop - done
+            copy = np.empty((job.n_outputs, job.matrix.n_rows)) if copies else None
+            job.n_trees, job.copy = stop - done, <double*>address(copy)
             run(&job, team)
             for tree in range(job.n_trees):
                 job.tests += job.shapes[tree].n_leaves - 1
                 job.values += <Py_ssize_t>job.shapes[tree].n_leaves * job.shapes[tree].width
             job.shapes += job.n_trees
             job.has_ranks, done = job.keeps_ranks, stop
-            yield
+            yield copy if copies else scores.base
 
     def find_leaves(self, X, Team team not None):
         """Each row's leaf in each tree, of shape (rows, trees)."""
@@ -145,7 +146,7 @@ cdef class Predictor:
         if job.matrix.n_features != self.n_features:
             raise ValueError(f"X has {job.matrix.n_features} features, and the trees need {self.n_features}")
         if scores is not None:
-            if scores.shape[0] != self.n_outputs or scores.shape[1] != job.matrix.n_rows:
+            if scores.shape[0] != job.n_outputs or scores.shape[1] != job.matrix.n_rows:
                 raise ValueError("the scores must have shape (outputs, rows)")
             job.scores = &scores[0, 0]
         # Not a power of two, which would put every feature's ranks in the same cache sets.

@@ -55,7 +55,8 @@ def _build_parser(chosen: str | None) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"boostcore {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    for name in [chosen] if chosen in COMMANDS else COMMANDS:
+        summary = COMMANDS[name]
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:
             command = importlib.import_module(f"boostcore.cli.{name}")

@@ -6,7 +6,7 @@ Many rows replay all of a tree's splits, as vectors. A few rows descend it inste
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy
 
-from boostcore._core.kernels.scores cimport TreeShape, add_tree
+from boostcore._core.kernels.scores cimport TreeShape, add_tree, copy_scores
 from boostcore._core.kernels.vector cimport (
     SHORTS, Span, as_bits, equal, equal_shorts, even_lanes, high_halves, is_inside, less, likely, load, load_shorts,
     low_halves, odd_lanes, outside, quad, quad_bits, shorts, splat, splat_shorts, store_shorts,
@@ -60,6 +60,8 @@ cdef struct Replay:
     bint has_ranks
     Py_ssize_t stride
     double* scores  # (outputs, rows), added to; or NULL
+    double* copy  # of the scores, made while they are in this thread's cache; or NULL
+    Py_ssize_t n_outputs
     int32_t* leaves  # (rows, trees); or NULL
 
 
@@ -270,3 +272,5 @@ cdef inline void replay_tile(void* context, Py_ssize_t index, int thread) noexce
     elif not job.has_ranks:
         rank_dense(job, start, count, ranks)
     run_trees(job, start, count, ranks)
+    if job.copy:
+        copy_scores(job.copy + start, job.scores + start, count, job.n_outputs, job.matrix.n_rows)

@@ -66,13 +66,20 @@ cdef inline void add_tree(
         values += shape.n_leaves
 
 
+cdef inline void copy_scores(
+    double* target, const double* scores, Py_ssize_t count, Py_ssize_t n_outputs, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t output
+    for output in range(n_outputs):
+        memcpy(target + output * stride, scores + output * stride, count * sizeof(double))
+
+
 cdef inline void update_rows(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Update* job = <Update*>context
-    cdef Py_ssize_t start = index * UPDATE_ROWS, count = min(<Py_ssize_t>UPDATE_ROWS, job.n_rows - start), k, tree
+    cdef Py_ssize_t start = index * UPDATE_ROWS, count = min(<Py_ssize_t>UPDATE_ROWS, job.n_rows - start), tree
     cdef const double* values = job.values
     if job.out != job.scores:
-        for k in range(job.n_outputs):
-            memcpy(job.out + k * job.n_rows + start, job.scores + k * job.n_rows + start, count * sizeof(double))
+        copy_scores(job.out + start, job.scores + start, count, job.n_outputs, job.n_rows)
     for tree in range(job.n_trees):
         add_tree(
             job.shapes[tree], values, job.leaf_of_row + job.leaf_starts[tree] + start, count, job.out + start,
