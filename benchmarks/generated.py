@@ -77,6 +77,34 @@ def categories(n_rows: int) -> Rows:
     return frame, _draw_classes(scores, rng)
 
 
+def survey(n_rows: int) -> Rows:
+    """40 related answers from 1 to 5, a tenth of them missing, and 2 classes of which one is rare."""
+    rng = np.random.default_rng(7)
+    traits = rng.normal(size=(n_rows, 6))
+    X = (3 + traits @ rng.normal(scale=0.4, size=(6, 40)) + rng.normal(size=(n_rows, 40))).round().clip(1, 5)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    risk = traits[:, 0] * traits[:, 1] + traits[:, 2] - 3
+    return X, _draw_classes(np.column_stack([np.zeros(n_rows), risk]), rng)
+
+
+def spectra(n_rows: int) -> Rows:
+    """float32 curves of 200 points, so that neighbouring features are nearly equal, with 6 classes."""
+    rng = np.random.default_rng(8)
+    X = rng.normal(size=(n_rows, 200)).cumsum(axis=1).astype(np.float32)
+    return X, _network_labels(np.diff(X[:, ::20]) / 4, 6, rng)
+
+
+def ledger(n_rows: int) -> Rows:
+    """In order of time: a clock, 8 drifting levels and 15 amounts that are often zero, with 4 classes."""
+    rng = np.random.default_rng(9)
+    levels = rng.normal(size=(n_rows, 8)).cumsum(axis=0) / np.sqrt(n_rows)
+    amounts = rng.lognormal(size=(n_rows, 15)).round(2) * (
+        rng.random((n_rows, 15)) < np.linspace(0.05, 0.9, 15)
+    )
+    y = _network_labels(np.hstack([levels, np.log1p(amounts)]), 4, rng)
+    return np.column_stack([np.arange(n_rows), levels, amounts]), y
+
+
 def _network_labels(X: np.ndarray, n_classes: int, rng: np.random.Generator) -> np.ndarray:
     """Classes drawn from a random network with one hidden layer."""
     n_features = X.shape[1]

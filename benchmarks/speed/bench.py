@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from benchmarks.command import chosen
 from benchmarks.datasets import Folder, Split, load_each
@@ -43,18 +44,18 @@ class Bench:
         ours: Calls,
         peers: Collection[str] = PEERS,
         in_full: Collection[str] = (),
+        **settings: Any,
     ) -> tuple[dict[str, Timing], Timing]:
-        """Our timings, and the fastest peer's."""
-        theirs = {
-            peer: partial(fit_peer, peer, split, self.rounds) for peer in self.screen(name, split, peers)
-        }
+        """Our timings, and the fastest peer's. Other `settings` for the peers call for another `name`."""
+        screened = self.screen(name, split, peers, **settings)
+        theirs = {peer: partial(fit_peer, peer, split, self.rounds, **settings) for peer in screened}
         timings = self.race({**ours, **theirs}, in_full)
         self.fits |= {(name, contender): timing for contender, timing in timings.items()}
         return timings, fastest(timings[peer] for peer in theirs)
 
-    def screen(self, name: str, split: Split, peers: Collection[str]) -> list[str]:
+    def screen(self, name: str, split: Split, peers: Collection[str], **settings: Any) -> list[str]:
         """The peers that may be the fastest on this set, the likeliest first."""
-        seconds = {peer: s for peer in peers if (s := self._project(name, split, peer)) is not None}
+        seconds = {peer: s for peer in peers if (s := self._project(name, split, peer, settings)) is not None}
         limit = max(SCREEN_MARGIN * min(seconds.values()), SCREEN_SECONDS)
         return sorted((peer for peer in seconds if seconds[peer] <= limit), key=seconds.__getitem__)
 
@@ -62,10 +63,10 @@ class Bench:
         errors = errors_of(split, ours, peer) + note_small_trees(peer.name, peer.result, split, self.rounds)
         return speedup(work, ours, peer, target, errors)
 
-    def _project(self, name: str, split: Split, peer: str) -> float | None:
+    def _project(self, name: str, split: Split, peer: str, settings: dict[str, Any]) -> float | None:
         if (name, peer) not in self._projections:
             try:
-                seconds = project(partial(fit_peer, peer, split), self.few_rounds, self.rounds)
+                seconds = project(partial(fit_peer, peer, split, **settings), self.few_rounds, self.rounds)
             except (TypeError, ValueError) as refusal:  # such as scikit-learn's of sparse input
                 self.notes.append(f"{name}: {peer} refuses the input: {str(refusal).splitlines()[0]}")
                 seconds = None

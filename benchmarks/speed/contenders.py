@@ -34,6 +34,8 @@ def fit_ours(split: Split, rounds: int, loss: Any = PLAIN, **settings: Any) -> b
 
 def unfitted_peer(name: str, rounds: int, **overrides: Any) -> Any:
     library, own = PEERS[name]
+    if "l2_regularization" in overrides and library != "scikit-learn":
+        overrides["reg_lambda"] = overrides.pop("l2_regularization")
     return make_peer(library, n_estimators=rounds, **SETTINGS, **own, **overrides)
 
 

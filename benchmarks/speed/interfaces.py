@@ -4,13 +4,13 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 import boostcore
@@ -18,28 +18,37 @@ from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import DEFAULT, PLAIN, SETTINGS, THREADS, fit_ours
 from benchmarks.speed.rows import Row, Target, cost, show
-from benchmarks.speed.timing import Seconds
 from boostcore.cli.main import main as command_line
 from boostcore.files import read_batches, read_training
 from boostcore.sklearn import BoostClassifier
 
 Call = Callable[[], Any]
-Case = tuple[str, Call, str, Call]  # the interface and its call, then the wrapped work and its call
+LARGE_FILE_COPIES = 40
+
+
+class Case(NamedTuple):
+    interface: str
+    call: Call
+    wrapped: str
+    wrapped_call: Call
+    read: Call | None = None  # the part of `call` that is not counted
 
 
 def interfaces(bench: Bench) -> Iterator[Row]:
     """Interfaces
 
-    With robust-logit. The command line runs in this process, so imports are left out, and the time to read
-    its file is subtracted. The ratio is the interface's time over that of the work it wraps.
+    With robust-logit. The command line runs in this process, so imports are left out, and the median time
+    to read its file is subtracted. The ratio is the interface's time over that of the work it wraps.
     """
     for name, split in bench.splits("letter15k"):
         model = fit_ours(split, bench.rounds)
         with tempfile.TemporaryDirectory() as folder:
             cases = [*_in_memory(split, model, bench.rounds), *_on_files(split, model, bench.rounds, folder)]
-            for work, call, wrapped, wrapped_call in cases:
-                ours, base = bench.race({work: call, wrapped: wrapped_call}).values()
-                yield cost(f"{name}, {work}", ours, base, 1.15)
+            for case in cases:
+                calls = {case.interface: case.call, case.wrapped: case.wrapped_call}
+                ours, base, *reading = bench.race(calls | ({"read": case.read} if case.read else {})).values()
+                ours.runs = [run - sum(timing.seconds for timing in reading) for run in ours.runs]
+                yield cost(f"{name}, {case.interface}", ours, base, 1.15)
 
 
 def importing(bench: Bench) -> Iterator[Row]:
@@ -60,13 +69,15 @@ def _in_memory(split: Split, model: boostcore.Model, rounds: int) -> Iterator[Ca
     train, predict = partial(fit_ours, split, rounds), partial(model.predict_proba, split.X_test)
     estimator = BoostClassifier(loss=PLAIN, n_estimators=rounds, verbose=False, **SETTINGS)
     estimator.fit(split.X, split.y)
-    yield "estimator's `fit`", partial(estimator.fit, split.X, split.y), "`train`", train
-    yield "estimator's `predict_proba`", partial(estimator.predict_proba, split.X_test), "model's", predict
+    yield Case("estimator's `fit`", partial(estimator.fit, split.X, split.y), "`train`", train)
+    yield Case(
+        "estimator's `predict_proba`", partial(estimator.predict_proba, split.X_test), "model's", predict
+    )
 
     train_on_frame = partial(fit_ours, split._replace(X=_frame(split.X)), rounds)
     predict_frame = partial(train_on_frame().predict_proba, _frame(split.X_test))
-    yield "`train` on a frame", train_on_frame, "on an array", train
-    yield "`predict_proba` on a frame", predict_frame, "on an array", predict
+    yield Case("`train` on a frame", train_on_frame, "on an array", train)
+    yield Case("`predict_proba` on a frame", predict_frame, "on an array", predict)
 
     def train_and_predict(*losses: str) -> None:
         for loss in losses:
@@ -74,12 +85,14 @@ def _in_memory(split: Split, model: boostcore.Model, rounds: int) -> Iterator[Ca
 
     test_set = (split.X_test, split.y_test)
     evaluate = partial(train, eval_set=test_set)
-    yield "`eval_set`", evaluate, "training and one prediction", partial(train_and_predict, PLAIN)
+    yield Case("`eval_set`", evaluate, "training and one prediction", partial(train_and_predict, PLAIN))
 
     losses = [PLAIN, DEFAULT]
     settings: dict[str, Any] = SETTINGS | {"test_set": test_set, "n_estimators": rounds, "verbose": False}
     compare = partial(boostcore.compare, split.X, split.y, losses, **settings)
-    yield "`compare` of two losses", compare, "training and prediction", partial(train_and_predict, *losses)
+    yield Case(
+        "`compare` of two losses", compare, "training and prediction", partial(train_and_predict, *losses)
+    )
 
     def predict_and_copy() -> None:
         scores = model.decision_function(split.X_test)
@@ -88,47 +101,53 @@ def _in_memory(split: Split, model: boostcore.Model, rounds: int) -> Iterator[Ca
     def staged() -> None:
         _drain(model.staged_decision_function(split.X_test))
 
-    yield "`staged_decision_function`", staged, "one prediction and a copy a round", predict_and_copy
+    yield Case("`staged_decision_function`", staged, "one prediction and a copy a round", predict_and_copy)
 
 
 def _on_files(split: Split, model: boostcore.Model, rounds: int, folder: str) -> Iterator[Case]:
-    saved, table, test_table = (Path(folder, name) for name in ("model", "train.csv", "test.csv"))
+    saved, table = Path(folder, "model"), Path(folder, "train.csv")
     _frame(split.X).assign(label=split.y).to_csv(table, index=False)
-    _frame(split.X_test).to_csv(test_table, index=False)
     train = partial(fit_ours, split, rounds)
 
     def train_save_load() -> None:
         train().save(saved)
         boostcore.load(saved)
 
-    yield "train, save and load", train_save_load, "`train`", train
+    yield Case("train, save and load", train_save_load, "`train`", train)
 
     options = [f"--{name}={value}" for name, value in (SETTINGS | {"n_estimators": rounds}).items()]
-    arguments = ["train", table, "--target=label", f"--output={saved}", f"--loss={PLAIN}", *options]
-    train_command = partial(_time_command, arguments, partial(read_training, table, "label"))
-    train_command()
-    yield "`boostcore train`", train_command, "train and save", lambda: train().save(saved)
+    command = partial(
+        _run_command, "train", table, "--target=label", f"--output={saved}", f"--loss={PLAIN}", *options
+    )
+    read = partial(read_training, table, "label")
+    command()
+    yield Case("`boostcore train`", command, "train and save", lambda: train().save(saved), read)
+    for copies in (1, LARGE_FILE_COPIES):
+        yield _predict_command(saved, np.tile(split.X_test, (copies, 1)), Path(folder, f"test{copies}.csv"))
+
+
+def _predict_command(saved: Path, X: np.ndarray, table: Path) -> Case:
+    _frame(X).to_csv(table, index=False)
+    columns = boostcore.load(saved).schema.columns
 
     def load_and_predict() -> None:
         loaded = boostcore.load(saved)
         loaded.n_jobs = THREADS
-        loaded.predict(split.X_test)
+        loaded.predict(X)
 
-    columns = boostcore.load(saved).schema.columns
-    arguments = ["predict", saved, test_table, f"--n-jobs={THREADS}"]
-    predict_command = partial(_time_command, arguments, lambda: _drain(read_batches(test_table, columns)))
-    yield "`boostcore predict`", predict_command, "load and predict", load_and_predict
+    return Case(
+        f"`boostcore predict`, {len(X):,} rows",
+        partial(_run_command, "predict", saved, table, f"--n-jobs={THREADS}"),
+        "load and predict",
+        load_and_predict,
+        lambda: _drain(read_batches(table, columns)),
+    )
 
 
-def _time_command(arguments: list[Any], read: Call) -> Seconds:
-    """The command's time less that of reading its file."""
+def _run_command(*arguments: Any) -> None:
     with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
-        start = time.perf_counter()
         if command_line(list(map(str, arguments))) != 0:
             raise RuntimeError(f"boostcore {arguments[0]} failed")
-        command_end = time.perf_counter()
-        read()
-        return Seconds((command_end - start) - (time.perf_counter() - command_end))
 
 
 def _frame(X: Any) -> pd.DataFrame:

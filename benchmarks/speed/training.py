@@ -11,6 +11,15 @@ from benchmarks.speed.rows import Row, Target, cost, errors_of, speedup
 from benchmarks.speed.timing import Calls, project
 
 MAIN_SETS = ("letter4k", "letter15k", "poker25k", "poker525k", "mnist10k", "covertype70k", "continuous100k")
+FURTHER_SETS = (
+    "wide2k",
+    "heavy-tails300k",
+    "counts60k",
+    "categories40k",
+    "survey200k",
+    "spectra20k",
+    "ledger150k",
+)
 PLAIN_LOSSES = (PLAIN, "mart")
 
 
@@ -74,17 +83,19 @@ def binary(bench: Bench) -> Iterator[Row]:
 def shapes(bench: Bench) -> Iterator[Row]:
     """A data frame, a sparse matrix, 200 classes and 500 rows
 
-    With robust-logit. The ratio is the peer's time over ours.
+    With robust-logit. The ratio is the peer's time over ours. On 200 classes, peers with no L2 penalty
+    diverge and stop splitting, so that set is run again with a penalty of 1 for every contender.
     """
-    return _plain_loss(bench, ("census-income", "sparse100k", "classes200", "rows500"), 2)
+    yield from _plain_loss(bench, ("census-income", "sparse100k", "rows500", "classes200"), 2)
+    yield from _plain_loss(bench, ("classes200",), 2, l2_regularization=1.0)
 
 
 def untuned(bench: Bench) -> Iterator[Row]:
     """Further shapes
 
-    Generated sets that are kept out of tuning, with robust-logit. The ratio is the peer's time over ours.
+    Generated sets that the targets do not name, with robust-logit. The ratio is the peer's time over ours.
     """
-    return _plain_loss(bench, ("wide2k", "heavy-tails300k", "counts60k", "categories40k"), None)
+    return _plain_loss(bench, FURTHER_SETS, None)
 
 
 def threads(bench: Bench) -> Iterator[Row]:
@@ -98,8 +109,10 @@ def threads(bench: Bench) -> Iterator[Row]:
         yield speedup(name, two, one, 1.7, errors_of(split, two, one))
 
 
-def _plain_loss(bench: Bench, names: tuple[str, ...], target: float | None) -> Iterator[Row]:
+def _plain_loss(bench: Bench, names: tuple[str, ...], target: float | None, **settings: Any) -> Iterator[Row]:
     for name, split in bench.splits(*names):
-        timings, peer = bench.race_peers(name, split, {PLAIN: partial(fit_ours, split, bench.rounds)})
         work = "{} ({:,} x {:,}, {} classes)".format(name, *split.X.shape, split.n_classes)
-        yield bench.against_peer(work, split, timings[PLAIN], peer, target)
+        suffix = "".join(f", `{setting}={value}`" for setting, value in settings.items())
+        calls = {PLAIN: partial(fit_ours, split, bench.rounds, **settings)}
+        timings, peer = bench.race_peers(name + suffix, split, calls, **settings)
+        yield bench.against_peer(work + suffix, split, timings[PLAIN], peer, target)
