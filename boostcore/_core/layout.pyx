@@ -157,7 +157,7 @@ cdef int plan_sparse(Presorted* data, Group* group, list features, Arena arena) 
         n_entries += data.features[index].n_stored
     # Lists for rows that are nearly all empty would make very wide data cost rows times features.
     if n_entries * ROWS_PER_LISTED_ENTRY >= data.matrix.n_rows:
-        group.cells = <uint16_t*>arena.reserve(n_entries, sizeof(uint16_t))
+        group.cells = <uint16_t*>arena.zeros(n_entries + 3, sizeof(uint16_t))  # see add_ragged_row
         group.row_starts = <uint32_t*>arena.zeros(data.matrix.n_rows + 2, sizeof(uint32_t))
     data.entries_per_row += <double>n_entries / data.matrix.n_rows
     return 0

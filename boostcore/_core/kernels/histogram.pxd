@@ -79,6 +79,21 @@ cdef inline void add_row(
             cells[entries[i] * width.quads + label] += weight
 
 
+cdef inline void add_ragged_row(
+    double* cells, const uint16_t* entries, Py_ssize_t n_entries, const double* pair, Width width
+) noexcept nogil:
+    """Always makes three last adds, of zero where they run into the next row: a branch would be mispredicted."""
+    cdef Py_ssize_t i, whole = n_entries & ~3
+    cdef quad[2] addends
+    if Width is WithClasses:
+        add_row(cells, entries, n_entries, pair, width)
+    else:
+        add_row(cells, entries, whole, pair, width)
+        addends[0], addends[1] = splat(0), cell_of(pair)
+        for i in range(3):
+            add_to(cells + entries[whole + i], addends[whole + i < n_entries])
+
+
 cdef inline void add_dense(
     double* cells, const uint16_t* entries, Py_ssize_t per_row, Run run, Width width
 ) noexcept nogil:
@@ -107,7 +122,7 @@ cdef inline void add_sparse(double* cells, const Group* group, Run run, Width wi
             ahead = entries + starts[run.rows[i + 4]]
             prefetch(ahead)
             prefetch(ahead + 32)
-        add_row(cells, entries + starts[row], starts[row + 1] - starts[row], run.pairs + 2 * i, width)
+        add_ragged_row(cells, entries + starts[row], starts[row + 1] - starts[row], run.pairs + 2 * i, width)
 
 
 cdef inline void add_run(double* cells, const Group* group, Run run, Width width) noexcept nogil:
