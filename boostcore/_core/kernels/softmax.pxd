@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t
 
 from boostcore._core.kernels.elementary cimport Reduced, exp_of, log1p_quad, reduce_argument
 from boostcore._core.kernels.vector cimport (
-    add_to, choose, equal, larger, less, load, load_some, quad, quad_bits, splat, store, store_some,
+    add_to, choose, equal, larger, less, load, load_some, quad, quad_bits, smaller, splat, store, store_some,
 )
 
 
@@ -72,6 +72,27 @@ cdef inline void exponentiate(const Softmax* job, Tile* tile, double* out) noexc
         store(tile.inverses + i, splat(1) / (splat(1) + load(tile.rests + i)))
 
 
+cdef inline void exponentiate_two(const Softmax* job, Tile* tile, double* out) noexcept nogil:
+    """Of two classes, only the lower needs an exp. The bits are those of find_tops and exponentiate."""
+    cdef Py_ssize_t i, count = tile.count, n_rows = job.n_rows
+    cdef const double* scores = job.scores + tile.start
+    cdef quad first, second, power, one = splat(1)
+    cdef quad_bits first_is_lower
+    for i in range(0, count, 4):
+        first, second = load_some(scores + i, count - i), load_some(scores + n_rows + i, count - i)
+        store(tile.tops + i, larger(first, second))
+        tile.reduced[i >> 2] = reduce_argument(smaller(second, first) - larger(first, second))
+    for i in range(0, count, 4):
+        store(tile.rests + i, exp_of(&tile.reduced[i >> 2]))
+    for i in range(0, count, 4):
+        power = load(tile.rests + i)
+        store(tile.inverses + i, one / (one + power))
+        if out:
+            first_is_lower = less(load_some(scores + i, count - i), load(tile.tops + i))
+            store_some(out + tile.start + i, choose(first_is_lower, power, one), count - i)
+            store_some(out + tile.start + n_rows + i, choose(first_is_lower, one, power), count - i)
+
+
 cdef inline void write_losses(const Softmax* job, Tile* tile) noexcept nogil:
     cdef double* losses = job.losses + tile.start
     cdef const double* scores = job.scores + tile.start
@@ -111,8 +132,11 @@ cdef inline void softmax_rows(void* context, Py_ssize_t index, int thread) noexc
     tile.start = index * ROWS_PER_TASK
     while tile.start < stop:
         tile.count = min(<Py_ssize_t>TILE, stop - tile.start)
-        find_tops(job, &tile)
-        exponentiate(job, &tile, powers)
+        if job.n_classes == 2:
+            exponentiate_two(job, &tile, powers)
+        else:
+            find_tops(job, &tile)
+            exponentiate(job, &tile, powers)
         if job.losses:
             write_losses(job, &tile)
         if powers:
