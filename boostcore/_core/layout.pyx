@@ -11,7 +11,8 @@ cdef enum:
     CELLS_IN_CACHE = 1024  # 32 KB
     MOST_CELLS = 16_384  # what a 16-bit entry can name
     # Smaller groups fit the cache better, but each is another pass over the rows.
-    MOST_COLUMNS = 8
+    USUAL_COLUMNS = 8
+    MOST_COLUMNS = 12
     SPARSE_ENTRIES_PER_ROW = 40
     ROWS_PER_LISTED_ENTRY = 4
 
@@ -71,6 +72,7 @@ cdef list divide_dense(const Presorted* data, list members):
     for member in members:
         largest = max(largest, cells_of(data, member))
     n_groups = divide_up(n_members, min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest))
+    n_groups = max(n_groups, (n_members + 3) // USUAL_COLUMNS)
     return [
         members[group * n_members // n_groups:(group + 1) * n_members // n_groups] for group in range(n_groups)
     ]

@@ -139,6 +139,14 @@ cdef inline void add_run(double* cells, const Group* group, Run run, Width width
         add_dense(cells, group.cells, 7, run, width)
     elif group.cells_per_row == 8:
         add_dense(cells, group.cells, 8, run, width)
+    elif group.cells_per_row == 9:
+        add_dense(cells, group.cells, 9, run, width)
+    elif group.cells_per_row == 10:
+        add_dense(cells, group.cells, 10, run, width)
+    elif group.cells_per_row == 11:
+        add_dense(cells, group.cells, 11, run, width)
+    elif group.cells_per_row == 12:
+        add_dense(cells, group.cells, 12, run, width)
     else:
         add_dense(cells, group.cells, group.cells_per_row, run, width)
 
