@@ -51,6 +51,20 @@ def best_split(X, statistics, score, min_rows=1):
     return found[first_best], masks[first_best]
 
 
+def best_gain_by_sorting(X, statistics, score, min_rows=1):
+    """The gain that `best_split` finds, for more rows than its masks can hold."""
+    best, n_left = -np.inf, np.arange(1, len(X))
+    is_allowed = (n_left >= min_rows) & (len(X) - n_left >= min_rows)
+    for x in X.T:
+        for missing_as in (-np.inf, np.inf) if np.isnan(x).any() else (0,):
+            filled = np.where(np.isnan(x), missing_as, x)
+            order = np.argsort(filled)
+            sums = np.cumsum(statistics[order], axis=0)
+            left = sums[:-1][is_allowed & (filled[order][1:] > filled[order][:-1])]
+            best = max(best, (score(left) + score(sums[-1] - left) - score(sums[-1])).max(initial=-np.inf))
+    return best
+
+
 def grow(X, statistics, score, max_leaves, min_rows=1):
     """Return each row's leaf in the best-first tree."""
     leaves = np.zeros(len(X), int)

@@ -55,11 +55,10 @@ def check_tree(X, statistics, score, trees, settings, in_sample=None):
 
     def best_gain(leaf):
         rows = in_sample & (leaves == leaf)
-        return (
-            oracle.best_split(X[rows], statistics[rows], score, min_rows)[0]
-            if depths[leaf] < max_depth
-            else -np.inf
-        )
+        problem = X[rows], statistics[rows], score, min_rows
+        if depths[leaf] >= max_depth:
+            return -np.inf
+        return oracle.best_split(*problem)[0] if len(X) < 1000 else oracle.best_gain_by_sorting(*problem)
 
     best = {0: best_gain(0)}
     tolerance = 1e-9 * np.abs(score(np.abs(statistics).sum(axis=0)))
@@ -133,12 +132,32 @@ def test_class_splits_are_the_best(seed, criterion):
         np.testing.assert_allclose(trees.class_weights(n_classes)[0, 0], statistics[leaves == 0].sum(axis=0))
 
 
-def best_gain_by_sorting(x, g, h):
-    order = np.argsort(x)
-    left = np.cumsum(np.column_stack([g, h])[order], axis=0)
-    score = oracle.squares()
-    found = score(left[:-1]) + score(left[-1] - left[:-1]) - score(left[-1])
-    return found[np.diff(x[order]) > 0].max(initial=0)
+@pytest.mark.parametrize("criterion", ["squares", "sign error", "gini", "error"])
+@pytest.mark.parametrize("seed", range(5))
+def test_blocks_of_many_stretches_hide_no_better_split(seed, criterion):
+    rng, n = np.random.default_rng(seed), 30_000
+    X = rng.normal(size=(n, 3))
+    X[:, 1] = X[:, 1].round(3)
+    X[rng.random(n) < 0.2, 2] = np.nan
+    settings = {
+        "sample_weight": None,
+        "max_leaf_nodes": 7,
+        "min_samples_leaf": 1 + 9 * seed,
+        "max_depth": None,
+    }
+    grower, w = make_grower(X, **settings), rng.uniform(0.1, 2, n)
+    signal = np.sin(2 * np.nan_to_num(X)).sum(axis=1) / (1 + 3 * seed) + rng.normal(size=n)
+    if criterion == "squares":
+        trees = grower.grow(signal[None], w[None], [0])
+        check_tree(X, np.column_stack([signal, w]), oracle.squares(), trees, settings)
+    elif criterion == "sign error":
+        trees = grower.grow(signal[None], w[None], [0], criterion="error")
+        check_tree(X, signal[:, None], oracle.sign_error, trees, settings)
+    else:
+        y = np.digitize(signal, [-0.5, 0.5])
+        score = oracle.gini if criterion == "gini" else oracle.class_error
+        trees = grower.grow_on_classes(y, 3, w, criterion=criterion)
+        check_tree(X, np.eye(3)[y] * w[:, None], score, trees, settings)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -150,16 +169,18 @@ def test_large_trees_with_packed_features_and_several_chunks_are_exact(seed):
         np.float32
     )
     g, h = rng.normal(size=n) + 0.05 * (X @ rng.normal(size=X.shape[1])), rng.uniform(0.1, 1, n)
-    trees = make_grower(X, max_leaf_nodes=10).grow(g[None], h[None], [0])
-    leaves, best, changed = np.zeros(n, int), {}, [0]
-    for new, split in enumerate(trees.splits(0), 1):
-        for leaf in changed:
-            rows = leaves == leaf
-            best[leaf] = max(best_gain_by_sorting(x, g[rows], h[rows]) for x in X[rows].T)
-        assert split["gain"] == pytest.approx(best[split["leaf"]]) == max(best.values())
-        leaves[(leaves == split["leaf"]) & goes_right(X.astype(float), split)] = new
-        changed = [int(split["leaf"]), new]
-    np.testing.assert_array_equal(trees.leaf_of_row(0), leaves)
+    settings = {"sample_weight": None, "max_leaf_nodes": 10, "min_samples_leaf": 1, "max_depth": None}
+    trees = make_grower(X, **settings).grow(g[None], h[None], [0])
+    check_tree(X.astype(float), np.column_stack([g, h]), oracle.squares(), trees, settings)
+
+
+@pytest.mark.parametrize("n_features", range(1, 15))
+def test_groups_of_every_width_are_exact(n_features):
+    rng = np.random.default_rng(n_features)
+    X, g = rng.normal(size=(150, n_features)), rng.normal(size=150)
+    settings = {"sample_weight": None, "max_leaf_nodes": 25, "min_samples_leaf": 1, "max_depth": None}
+    trees = make_grower(X, **settings).grow(g[None], np.ones((1, 150)), [0])
+    check_tree(X, np.column_stack([g, np.ones(150)]), oracle.squares(), trees, settings)
 
 
 def test_a_pair_tree_is_the_tree_of_the_combined_statistics():

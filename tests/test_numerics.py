@@ -14,18 +14,24 @@ def test_exp_is_accurate_and_never_zero_or_infinite():
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 3, 4, 255, 1030])
-def test_softmax_terms_match_numpy(n_rows):
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_softmax_terms_match_numpy(n_classes, n_rows):
     rng = np.random.default_rng(n_rows)
-    scores, y = rng.integers(-6, 6, (5, n_rows)) / 2, rng.integers(0, 5, n_rows)
-    gradient, hessian, p = np.empty((3, 5, n_rows))
+    scores, y = rng.integers(-6, 6, (n_classes, n_rows)) / 2, rng.integers(0, n_classes, n_rows)
+    gradient, hessian, p = np.empty((3, n_classes, n_rows))
     losses = cross_entropy(y, scores, gradient=gradient, hessian=hessian, probabilities=p)
     expected = oracle.softmax(scores.T).T
     np.testing.assert_allclose(p, expected, rtol=1e-14)
     np.testing.assert_array_equal(p, softmax(scores))
     np.testing.assert_allclose(losses, -np.log(expected[y, np.arange(n_rows)]), rtol=1e-13)
-    np.testing.assert_allclose(gradient, expected - np.eye(5)[y].T, rtol=1e-13)
+    np.testing.assert_allclose(gradient, expected - np.eye(n_classes)[y].T, rtol=1e-13)
     np.testing.assert_allclose(hessian, expected * (1 - expected), rtol=1e-13)
     np.testing.assert_array_equal(argmax(scores), scores.argmax(axis=0))
+
+
+@pytest.mark.parametrize("scores", [[np.nan, 0], [0, np.nan], [0, np.nan, 0]])
+def test_a_nan_score_gives_no_probability(scores):
+    assert np.isnan(softmax(np.array(scores)[:, None])).all()
 
 
 def test_confident_rows_keep_their_relative_precision():

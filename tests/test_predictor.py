@@ -35,6 +35,28 @@ def test_leaves_and_scores_match_a_plain_replay(any_loss, n_rows):
     np.testing.assert_array_equal(model.raw_scores(queries), scores)
 
 
+@pytest.mark.parametrize("n_rows", [1, 3, 257])
+@pytest.mark.parametrize("loss", ["robust-logit", "abc-logit", "samme-r"])
+def test_a_few_rows_descend_large_trees_to_the_same_leaves(loss, n_rows):
+    rng = np.random.default_rng(n_rows)
+    X = np.column_stack([rng.normal(size=(3000, 3)).round(1), rng.integers(0, 90, 3000)])
+    X[rng.random(X.shape) < 0.05] = np.nan
+    y, keywords = rng.integers(0, 3, 3000), {"categorical_features": [3]}
+    model = None
+    for min_rows in (1, 2000, 2):  # 2,000 allows no split
+        keywords |= {"min_samples_leaf": min_rows, "init_model": model}
+        model = boostcore.train(X, y, loss, n_estimators=3, max_leaf_nodes=200, subsample=0.9, **keywords)
+    assert {1, 200} <= set(model.forest.shapes["n_leaves"])
+    for start in range(0, 600, 20):
+        queries = X[start : start + n_rows]
+        leaves, scores = replay(model, model.schema.encode(queries))
+        np.testing.assert_array_equal(model.apply(queries), leaves)
+        np.testing.assert_array_equal(model.raw_scores(queries), scores)
+    np.testing.assert_array_equal(
+        [*model.staged_decision_function(queries)][-1], model.decision_function(queries)
+    )
+
+
 @pytest.mark.parametrize("n_rows", [1, 300])
 def test_sparse_rows_predict_as_dense_ones(three_classes, n_rows):
     X, y = three_classes
