@@ -8,6 +8,7 @@ from boostcore._core.memory cimport Arena
 
 cdef enum:
     ROW_MASK = 0x7FFFFFFF  # the top bit of an entry in Feature.order marks the first row of a new value
+    MOST_COLUMNS = 12  # of a dense group
     ROW_PADDING = 64  # arrays of shorts by row are padded to a multiple of this, for whole-vector loops
 
 
@@ -45,6 +46,7 @@ cdef struct Group:
     int n_cells  # the features' cells, then the bundles' joint cells
     # NULL if the group is so thin that it is filled from its features' orders instead.
     const uint16_t* cells  # row by row, the cells that the row adds to, counted from first_cell, times 4
+    # The loops read ahead: `cells` has room for another row and four entries, and row_starts for another row.
     int cells_per_row  # if row_starts is NULL
     const uint32_t* row_starts
     const Fold* folds

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint16_t, uint32_t
 
 from boostcore._core.bundle cimport Bundle, find_bundles
-from boostcore._core.dataset cimport ROW_MASK, Feature, Fold, Group, can_split
+from boostcore._core.dataset cimport MOST_COLUMNS, ROW_MASK, Feature, Fold, Group, can_split
 from boostcore._core.memory cimport divide_up
 
 
@@ -12,7 +12,6 @@ cdef enum:
     MOST_CELLS = 16_384  # what a 16-bit entry can name
     # Smaller groups fit the cache better, but each is another pass over the rows.
     USUAL_COLUMNS = 8
-    MOST_COLUMNS = 12
     SPARSE_ENTRIES_PER_ROW = 40
     ROWS_PER_LISTED_ENTRY = 4
 
@@ -135,7 +134,7 @@ cdef int plan_dense(Presorted* data, Group* group, list members, Columns* column
             columns.sources[position] = feature.column
             columns.offsets[position] = feature.first_cell - group.first_cell
     group.cells_per_row = len(members)
-    group.cells = <uint16_t*>arena.reserve(data.matrix.n_rows * group.cells_per_row, sizeof(uint16_t))
+    group.cells = <uint16_t*>arena.reserve((data.matrix.n_rows + 1) * group.cells_per_row + 4, sizeof(uint16_t))
     data.entries_per_row += group.cells_per_row
     return 0
 
@@ -159,7 +158,7 @@ cdef int plan_sparse(Presorted* data, Group* group, list features, Arena arena) 
         n_entries += data.features[index].n_stored
     # Lists for rows that are nearly all empty would make very wide data cost rows times features.
     if n_entries * ROWS_PER_LISTED_ENTRY >= data.matrix.n_rows:
-        group.cells = <uint16_t*>arena.zeros(n_entries + 3, sizeof(uint16_t))  # see add_ragged_row
+        group.cells = <uint16_t*>arena.zeros(n_entries + 4, sizeof(uint16_t))
         group.row_starts = <uint32_t*>arena.zeros(data.matrix.n_rows + 2, sizeof(uint32_t))
     data.entries_per_row += <double>n_entries / data.matrix.n_rows
     return 0

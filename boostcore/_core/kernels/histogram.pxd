@@ -1,154 +1,18 @@
-"""Add a node's rows into the cells of one group."""
+"""Build one group's part of a node's histogram, and add and subtract cells."""
 
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint16_t
+from libc.string cimport memset
 
 from boostcore._core.dataset cimport ROW_MASK, Feature, Fold, Group
-from boostcore._core.kernels.growth cimport (
-    CHUNK, CLASSES, COUNT, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk, totals_of,
-)
-from boostcore._core.kernels.vector cimport (
-    add_to, as_bits, from_bits, load, load_twice, prefetch, quad, quad_of, splat, store,
-)
-
-
-cdef extern from *:
-    const double ALL_BITS "((union { uint64_t bits; double value; }){UINT64_MAX}.value)"
-    const double ALL_BUT_SIGN "((union { uint64_t bits; double value; }){UINT64_MAX >> 1}.value)"
-
-
-cdef enum:
-    PREFETCH_ROWS = 24  # less than the spare room in a row list
-
-
-# The loops are compiled once for cells of a single quad, and once for cells with classes.
-cdef struct Plain:
-    char unused
-
-cdef struct WithClasses:
-    Py_ssize_t quads
-
-ctypedef fused Width:
-    Plain
-    WithClasses
-
-
-# A chunk's rows, or with `rows` NULL the `count` rows from `first_row` on.
-cdef struct Run:
-    const uint32_t* rows
-    const double* pairs
-    Py_ssize_t first_row
-    Py_ssize_t count
+from boostcore._core.kernels.accumulate cimport Plain, Run, Width, WithClasses, add_entry, add_run, addend_of
+from boostcore._core.kernels.growth cimport CHUNK, COUNT, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk, totals_of
+from boostcore._core.kernels.vector cimport add_to, load, quad, splat, store
 
 
 # One of several equal shares of the chunks.
 cdef struct Part:
     int index
     int count
-
-
-cdef inline quad cell_of(const double* pair) noexcept nogil:
-    """(g, h) becomes (g, h, |g|, 1)."""
-    cdef quad keep = quad_of(ALL_BITS, ALL_BITS, ALL_BUT_SIGN, 0)
-    return from_bits(as_bits(load_twice(pair)) & as_bits(keep) | as_bits(quad_of(0, 0, 0, 1)))
-
-
-cdef inline void add_row(
-    double* cells, const uint16_t* entries, Py_ssize_t n_entries, const double* pair, Width width
-) noexcept nogil:
-    cdef Py_ssize_t i, label
-    cdef quad cell
-    cdef double weight
-    cdef uint64_t four = 0
-    if Width is Plain:
-        cell = cell_of(pair)
-        # Four entries in one load, because memory operations are what limits this loop.
-        for i in range(n_entries >> 2):
-            memcpy(&four, entries + 4 * i, 8)
-            add_to(cells + <uint16_t>four, cell)
-            add_to(cells + (<uint32_t>four >> 16), cell)
-            add_to(cells + <uint16_t>(four >> 32), cell)
-            add_to(cells + (four >> 48), cell)
-        for i in range(n_entries & ~3, n_entries):
-            add_to(cells + entries[i], cell)
-    else:
-        label, weight = CLASSES + <Py_ssize_t>pair[0], pair[1]
-        cell = quad_of(0, weight, 0, 1)
-        for i in range(n_entries):
-            add_to(cells + entries[i] * width.quads, cell)
-            cells[entries[i] * width.quads + label] += weight
-
-
-cdef inline void add_ragged_row(
-    double* cells, const uint16_t* entries, Py_ssize_t n_entries, const double* pair, Width width
-) noexcept nogil:
-    """Always makes three last adds, of zero where they run into the next row: a branch would be mispredicted."""
-    cdef Py_ssize_t i, whole = n_entries & ~3
-    cdef quad[2] addends
-    if Width is WithClasses:
-        add_row(cells, entries, n_entries, pair, width)
-    else:
-        add_row(cells, entries, whole, pair, width)
-        addends[0], addends[1] = splat(0), cell_of(pair)
-        for i in range(3):
-            add_to(cells + entries[whole + i], addends[whole + i < n_entries])
-
-
-cdef inline void add_dense(
-    double* cells, const uint16_t* entries, Py_ssize_t per_row, Run run, Width width
-) noexcept nogil:
-    cdef Py_ssize_t i
-    if not run.rows:
-        for i in range(run.count):
-            add_row(cells, entries + (run.first_row + i) * per_row, per_row, run.pairs + 2 * i, width)
-        return
-    for i in range(min(run.count, <Py_ssize_t>PREFETCH_ROWS)):
-        prefetch(entries + run.rows[i] * per_row)
-    for i in range(run.count):
-        prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row)
-        prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row + per_row - 1)
-        add_row(cells, entries + run.rows[i] * per_row, per_row, run.pairs + 2 * i, width)
-
-
-cdef inline void add_sparse(double* cells, const Group* group, Run run, Width width) noexcept nogil:
-    cdef const uint32_t* starts = group.row_starts
-    cdef const uint16_t* entries = group.cells
-    cdef const uint16_t* ahead
-    cdef Py_ssize_t i, row
-    for i in range(run.count):
-        row = run.rows[i] if run.rows else run.first_row + i
-        if run.rows and i + 12 < run.count:
-            prefetch(starts + run.rows[i + 12])
-            ahead = entries + starts[run.rows[i + 4]]
-            prefetch(ahead)
-            prefetch(ahead + 32)
-        add_ragged_row(cells, entries + starts[row], starts[row + 1] - starts[row], run.pairs + 2 * i, width)
-
-
-cdef inline void add_run(double* cells, const Group* group, Run run, Width width) noexcept nogil:
-    # A constant count lets the compiler unroll the commonest widths.
-    if group.row_starts:
-        add_sparse(cells, group, run, width)
-    elif group.cells_per_row == 4:
-        add_dense(cells, group.cells, 4, run, width)
-    elif group.cells_per_row == 5:
-        add_dense(cells, group.cells, 5, run, width)
-    elif group.cells_per_row == 6:
-        add_dense(cells, group.cells, 6, run, width)
-    elif group.cells_per_row == 7:
-        add_dense(cells, group.cells, 7, run, width)
-    elif group.cells_per_row == 8:
-        add_dense(cells, group.cells, 8, run, width)
-    elif group.cells_per_row == 9:
-        add_dense(cells, group.cells, 9, run, width)
-    elif group.cells_per_row == 10:
-        add_dense(cells, group.cells, 10, run, width)
-    elif group.cells_per_row == 11:
-        add_dense(cells, group.cells, 11, run, width)
-    elif group.cells_per_row == 12:
-        add_dense(cells, group.cells, 12, run, width)
-    else:
-        add_dense(cells, group.cells, group.cells_per_row, run, width)
 
 
 cdef inline void add_cells(double* target, const double* cells, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
@@ -226,7 +90,7 @@ cdef inline void add_by_feature(
             for at in range(feature.starts[block], feature.starts[block + 1]):
                 row = feature.order[at] & ROW_MASK
                 if tree.leaf_of_row[row] == leaf:
-                    add_row(cells, &entry, 1, tree.pairs + 2 * row, width)
+                    add_entry(cells, entry, addend_of(tree.pairs + 2 * row, width), width)
 
 
 cdef inline void add_leaf(

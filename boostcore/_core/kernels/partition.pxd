@@ -102,6 +102,7 @@ cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcep
                 move_vector(&move, leaves, row + offset), move_vector(&move, leaves, row + offset + SHORTS)
             ) << offset
         count += list_bits(bits, row, rows + count)
+    rows[count] = rows[count + 1] = chunk * CHUNK  # the histogram loops read two rows ahead
     gather_chunk(move.tree, chunk, count)
 
 
