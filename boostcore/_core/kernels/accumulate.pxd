@@ -33,12 +33,20 @@ ctypedef fused Width:
     WithClasses
 
 
-# A chunk's rows, or with `rows` NULL the `count` rows from `first_row` on.
-cdef struct Run:
-    const uint32_t* rows
-    const double* pairs
-    Py_ssize_t first_row
+# They are also compiled for each kind of run: all of a chunk's rows, or a list of some.
+cdef struct AllRows:
+    Py_ssize_t first
     Py_ssize_t count
+    const double* pairs
+
+cdef struct ListedRows:
+    const uint32_t* rows
+    Py_ssize_t count
+    const double* pairs
+
+ctypedef fused Run:
+    AllRows
+    ListedRows
 
 
 # What a row adds to each of its cells.
@@ -49,7 +57,10 @@ cdef struct Addend:
 
 
 cdef inline Py_ssize_t row_at(Run run, Py_ssize_t i) noexcept nogil:
-    return run.rows[i] if run.rows else run.first_row + i
+    if Run is AllRows:
+        return run.first + i
+    else:
+        return run.rows[i]
 
 
 cdef inline Addend addend_of(const double* pair, Width width) noexcept nogil:
@@ -86,13 +97,14 @@ cdef inline void add_dense(
     cdef uint64_t[MOST_COLUMNS >> 2] current, upcoming
     cdef Py_ssize_t i, j, row = row_at(run, 0), n_fours = (per_row + 3) >> 2
     cdef Addend addend
-    for i in range(min(run.count, <Py_ssize_t>PREFETCH_ROWS) if run.rows else 0):
-        prefetch(entries + run.rows[i] * per_row)
+    if Run is ListedRows:
+        for i in range(min(run.count, <Py_ssize_t>PREFETCH_ROWS)):
+            prefetch(entries + run.rows[i] * per_row)
     for j in range(n_fours):
         upcoming[j] = read_four(entries + row * per_row + 4 * j)
     row = row_at(run, 1)
     for i in range(run.count):
-        if run.rows:
+        if Run is ListedRows:
             prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row)
             prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row + 4 * n_fours - 1)
         for j in range(n_fours):
@@ -127,10 +139,10 @@ cdef inline void add_sparse(double* cells, const Group* group, Run run, Width wi
     cdef Py_ssize_t next_start = starts[row], next_stop = starts[row + 1]
     cdef uint64_t four, upcoming = read_four(entries + next_start)
     for i in range(run.count):
-        if run.rows and i + 12 < run.count:
-            prefetch(starts + run.rows[i + 12])
-            prefetch(entries + starts[run.rows[i + 5]])
-            prefetch(entries + starts[run.rows[i + 5]] + 32)
+        if Run is ListedRows and i + 12 < run.count:
+            prefetch(starts + row_at(run, i + 12))
+            prefetch(entries + starts[row_at(run, i + 5)])
+            prefetch(entries + starts[row_at(run, i + 5)] + 32)
         start, count, four, row = next_start, next_stop - next_start, upcoming, row_at(run, i + 1)
         next_start, next_stop = starts[row], starts[row + 1]
         upcoming = read_four(entries + next_start)

@@ -4,7 +4,9 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from boostcore._core.dataset cimport ROW_MASK, Feature, Fold, Group
-from boostcore._core.kernels.accumulate cimport Plain, Run, Width, WithClasses, add_entry, add_run, addend_of
+from boostcore._core.kernels.accumulate cimport (
+    AllRows, ListedRows, Plain, Width, WithClasses, add_entry, add_run, addend_of,
+)
 from boostcore._core.kernels.growth cimport CHUNK, COUNT, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk, totals_of
 from boostcore._core.kernels.vector cimport add_to, load, quad, splat, store
 
@@ -99,18 +101,21 @@ cdef inline void add_leaf(
     """Unless the leaf holds every row, its rows must be the ones listed last."""
     cdef const Batch* batch = tree.batch
     cdef Py_ssize_t chunk, start, n_chunks = batch.n_chunks
-    cdef Run run
+    cdef AllRows every_row
+    cdef ListedRows listed
     if not group.cells:
         if part.index == 0:
             add_by_feature(cells, tree, group, leaf, width)
         return
     for chunk in range(part.index * n_chunks // part.count, (part.index + 1) * n_chunks // part.count):
         if totals_of(tree, leaf)[COUNT] == batch.data.matrix.n_rows:
-            run = Run(NULL, tree.pairs + 2 * chunk * CHUNK, chunk * CHUNK, rows_in_chunk(batch, chunk))
+            start = chunk * CHUNK
+            every_row = AllRows(start, rows_in_chunk(batch, chunk), tree.pairs + 2 * start)
+            add_run(cells, group, every_row, width)
         else:
             start = chunk * ROW_LIST
-            run = Run(tree.rows + start, tree.row_pairs + 2 * start, 0, tree.chunk_counts[chunk])
-        add_run(cells, group, run, width)
+            listed = ListedRows(tree.rows + start, tree.chunk_counts[chunk], tree.row_pairs + 2 * start)
+            add_run(cells, group, listed, width)
 
 
 cdef inline void fill_group(
