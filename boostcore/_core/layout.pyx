@@ -4,14 +4,13 @@ from libc.stdint cimport uint16_t, uint32_t
 
 from boostcore._core.bundle cimport Bundle, find_bundles
 from boostcore._core.dataset cimport MOST_COLUMNS, ROW_MASK, Feature, Fold, Group, can_split
-from boostcore._core.memory cimport divide_up
 
 
 cdef enum:
     CELLS_IN_CACHE = 1024  # 32 KB
     MOST_CELLS = 16_384  # what a 16-bit entry can name
     # Smaller groups fit the cache better, but each is another pass over the rows.
-    USUAL_COLUMNS = 8
+    USUAL_COLUMNS = 8  # so many entries never straddle a cache line
     SPARSE_ENTRIES_PER_ROW = 40
     ROWS_PER_LISTED_ENTRY = 4
 
@@ -66,15 +65,17 @@ cdef int cells_of(const Presorted* data, member) except -1:
 
 
 cdef list divide_dense(const Presorted* data, list members):
-    """Cut the columns into groups of nearly equal width."""
-    cdef Py_ssize_t largest = 1, n_members = len(members), n_groups, group
+    """Cut the columns into groups of the usual width. A few that are left over join the last, to save a pass."""
+    cdef Py_ssize_t largest = 1, widest, width, start = 0
     for member in members:
         largest = max(largest, cells_of(data, member))
-    n_groups = divide_up(n_members, min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest))
-    n_groups = max(n_groups, (n_members + 3) // USUAL_COLUMNS)
-    return [
-        members[group * n_members // n_groups:(group + 1) * n_members // n_groups] for group in range(n_groups)
-    ]
+    widest = min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest)
+    groups = []
+    while start < len(members):
+        width = widest if len(members) - start <= widest else min(<Py_ssize_t>USUAL_COLUMNS, widest)
+        groups.append(members[start:start + width])
+        start += width
+    return groups
 
 
 cdef list divide_sparse(const Presorted* data, list members):

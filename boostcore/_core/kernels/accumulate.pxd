@@ -88,7 +88,7 @@ cdef inline uint64_t read_four(const uint16_t* entries) noexcept nogil:
 
 
 cdef inline uint16_t entry_in(uint64_t four, Py_ssize_t place) noexcept nogil:
-    return four >> 16 * place
+    return <uint32_t>(four >> 32 * (place >> 1)) >> 16 * (place & 1)
 
 
 cdef inline void add_dense(
@@ -106,7 +106,8 @@ cdef inline void add_dense(
     for i in range(run.count):
         if Run is ListedRows:
             prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row)
-            prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row + 4 * n_fours - 1)
+            if per_row != 4 and per_row != 8:  # others may end in the next cache line
+                prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row + 4 * n_fours - 1)
         for j in range(n_fours):
             current[j] = upcoming[j]
             upcoming[j] = read_four(entries + row * per_row + 4 * j)

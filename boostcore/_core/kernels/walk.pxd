@@ -29,22 +29,35 @@ cdef struct Members:
     double[LONGEST_STRETCH + 4] gains  # of the split after each
 
 
+cdef inline Py_ssize_t list_positions(
+    const Search* search, Py_ssize_t start, Py_ssize_t length, uint32_t* positions
+) noexcept nogil:
+    cdef const uint32_t* order = search.feature.order + start
+    cdef const uint16_t* leaf_of_row = search.tree.leaf_of_row
+    cdef uint16_t[LONGEST_STRETCH] leaves
+    cdef Py_ssize_t i, count = 0
+    cdef uint64_t bits
+    if search.node.count == search.tree.batch.data.matrix.n_rows:
+        for i in range(length):
+            positions[i] = start + i
+        return length
+    for i in range(length):
+        leaves[i] = leaf_of_row[order[i] & ROW_MASK]
+    for i in range(0, length, 64):
+        bits = equal_bits(leaves + i, search.leaf) & ~(<uint64_t>0) >> max(0, i + 64 - length)
+        count += list_bits(bits, start + i, positions + count)
+    return count
+
+
 cdef inline void find_members(
     const Search* search, Py_ssize_t start, Py_ssize_t stop, Members* members
 ) noexcept nogil:
     cdef const uint32_t* order = search.feature.order
-    cdef const uint16_t* leaf_of_row = search.tree.leaf_of_row
     cdef const double* pairs = search.tree.pairs
-    cdef uint16_t[LONGEST_STRETCH] leaves
-    cdef Py_ssize_t i, count = 0, length = stop - start
-    cdef uint64_t bits
-    for i in range(length):
-        leaves[i] = leaf_of_row[order[start + i] & ROW_MASK]
-    for i in range(0, length, 64):
-        bits = equal_bits(leaves + i, search.leaf) & ~(<uint64_t>0) >> max(0, i + 64 - length)
-        count += list_bits(bits, start + i, members.positions + count)
+    cdef Py_ssize_t i, row, count = list_positions(search, start, stop - start, members.positions)
     for i in range(count):
-        memcpy(members.pairs + 2 * i, pairs + 2 * <Py_ssize_t>(order[members.positions[i]] & ROW_MASK), 16)
+        row = order[members.positions[i]] & ROW_MASK
+        memcpy(members.pairs + 2 * i, pairs + 2 * row, 2 * sizeof(double))
     store(members.pairs + 2 * count, splat(0))
     store(members.pairs + 2 * count + 4, splat(0))
     members.count = count
