@@ -17,8 +17,8 @@ from boostcore._core.kernels.vector cimport (
 
 cdef enum:
     LONGEST_STRETCH = 512
-    MOST_STRETCHES = 5  # of a block, unless they would be too long
-    FEWEST_MEMBERS = 32  # in the average stretch; fewer are scored as quickly as they are bounded
+    MOST_STRETCHES = 8  # of a block, unless they would be too long
+    FEWEST_MEMBERS = 24  # in the average stretch; fewer are scored as quickly as they are bounded
 
 
 # The node's rows in a stretch of a feature's order. Each array has room for a last, partial quad.
