@@ -88,19 +88,19 @@ cdef double blocks_per_root(const Presorted* data) noexcept:
     A block's bound grows with its rows, and the best gain only with the root of the node's. Every feature
     is scanned but few are walked, so wide data gets fewer blocks.
     """
-    cdef double width = 1, factor = 2
+    cdef double width = 1, factor = 3
     cdef Py_ssize_t j
     for j in range(data.matrix.n_features):
         width += sqrt(<double>data.features[j].n_stored / data.matrix.n_rows)
-    # 2 / cbrt(width) in steps, since cbrt's last bit differs between systems.
-    while factor * factor * factor * width > 8:
+    # 3 / cbrt(width) in steps, since cbrt's last bit differs between systems.
+    while factor * factor * factor * width > 27:
         factor *= 0.95
     return factor
 
 
 cdef inline Py_ssize_t regular_blocks(const Sorting* job, Py_ssize_t n_values) noexcept nogil:
     # However wide the data, a dense feature with too few blocks would be walked in every node.
-    cdef double per_root = max(job.blocks_per_root, 0.6 * n_values / job.data.matrix.n_rows)
+    cdef double per_root = max(job.blocks_per_root, 0.8 * n_values / job.data.matrix.n_rows)
     return min(<Py_ssize_t>(per_root * sqrt(n_values)) + 1, MOST_BLOCKS)
 
 

@@ -18,7 +18,7 @@ cdef extern from *:
 
 
 cdef enum:
-    PREFETCH_ROWS = 24  # less than the spare room in a row list
+    PREFETCH_ROWS = 46  # less than the spare room in a row list
 
 
 # The loops are compiled once for cells of a single quad, and once for cells with classes.

@@ -11,7 +11,8 @@ from boostcore._core.kernels.histogram cimport add_cell, copy_cell
 from boostcore._core.kernels.search cimport Search, cell_at, is_better
 from boostcore._core.kernels.statistics cimport total_pairs
 from boostcore._core.kernels.vector cimport (
-    equal_bits, even_lanes, join, larger, largest_lane, list_bits, load_pair, odd_lanes, pair, quad, splat, store,
+    equal_bits, even_lanes, join, larger, largest_lane, list_bits, load_pair, odd_lanes, pair, prefetch, quad, splat,
+    store,
 )
 
 
@@ -131,6 +132,13 @@ cdef inline uint32_t stretch_length(uint32_t n_positions, uint32_t n_members) no
     return min(n_positions // n_stretches + 1, LONGEST_STRETCH)
 
 
+cdef inline void prefetch_order(const Search* search, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """A block's order is seldom in cache, and is too short for the processor to see the pattern in time."""
+    cdef Py_ssize_t at
+    for at in range(start, min(stop, start + 2 * LONGEST_STRETCH), 16):
+        prefetch(search.feature.order + at)
+
+
 cdef inline void walk_block(const Search* search, int block, bint missing_left, Candidate* best) noexcept nogil:
     """scratch.left must sum the rows before the block.
 
@@ -144,6 +152,7 @@ cdef inline void walk_block(const Search* search, int block, bint missing_left, 
     cdef Py_ssize_t length = stretch_length(stop - start, <uint32_t>cell_at(search, block)[COUNT])
     cdef Candidate split = Candidate(0, 0, search.index, missing_left, block, 0)
     cdef Members members
+    prefetch_order(search, start, stop)
     copy_cell(before, search.scratch.left, node.width)
     if length >= stop - start:
         find_members(search, start, stop, &members)
