@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from boostcore.checks import check_choice, check_number
-from boostcore.numerics import Floats, exp, softmax
+from boostcore.numerics import Floats, exp, softmax, sum_classes
 
 LINK_KINDS = ("identity", "softmax", "one-vs-rest", "coherence")
 _LARGEST_COHERENCE_SCALE = 500  # so that exp(-scale) is above the floor of `exp`
@@ -43,7 +43,7 @@ class Link:
         if self.kind == "softmax":
             return softmax(scaled)
         unnormalised = _sigmoids(scaled) if self.kind == "one-vs-rest" else _coherence(scaled, self.scale)
-        return unnormalised / unnormalised.sum(axis=0)
+        return unnormalised / sum_classes(unnormalised)
 
 
 def _sigmoids(scaled: Floats) -> Floats:
@@ -56,5 +56,5 @@ def _coherence(scaled: Floats, scale: float) -> Floats:
     q = softmax(scaled)
     # 1 - q would round to zero for a confident class, so it is summed from the others.
     is_top = q > 0.5
-    others = np.where(is_top, np.where(is_top, 0, q).sum(axis=0), 1 - q)
+    others = np.where(is_top, sum_classes(np.where(is_top, 0, q)), 1 - q)
     return q * (others + q * math.exp(-scale))

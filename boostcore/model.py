@@ -13,7 +13,7 @@ from boostcore.checks import check_integer
 from boostcore.forest import Forest
 from boostcore.inputs import Matrix, Notation, Schema
 from boostcore.link import Link
-from boostcore.numerics import Floats, argmax
+from boostcore.numerics import Floats, argmax, sum_classes
 from boostcore.plugin.fit import check_shapes
 from boostcore.plugin.loss import Loss
 from boostcore.registry import Origin, PluginError, registered_losses, resolve_loss
@@ -149,7 +149,7 @@ class Model:
             return scores[0]
         if len(scores) == 2:
             return (scores[1] - scores[0]) / 2
-        return (scores - scores.mean(axis=0) if self.centres_scores else scores).T
+        return (scores - sum_classes(scores) / len(scores) if self.centres_scores else scores).T
 
     def get_loss(self) -> Loss:
         """The loss that the model was trained with. A loaded model needs its plugin for this."""

@@ -3,6 +3,8 @@
 Scores are class-major, of shape (classes, rows).
 """
 
+import functools
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -24,6 +26,11 @@ def exp(values: ArrayLike, out: Floats | None = None) -> Floats:
         raise ValueError("out must be C-contiguous")
     arithmetic.exp(current_team(), values.reshape(-1), out.reshape(-1))
     return out
+
+
+def sum_classes(scores: Floats) -> Floats:
+    """Add the classes in order. NumPy's sum takes another order for a single row, and so gives other bits."""
+    return functools.reduce(np.add, scores)
 
 
 def softmax(scores: ArrayLike) -> Floats:

@@ -49,6 +49,16 @@ def test_the_thread_count_changes_no_byte(any_loss):
     assert len({fingerprint(any_loss, n_jobs) for n_jobs in (1, 2, 3, 8)}) == 1
 
 
+def test_a_row_alone_gets_the_bits_that_it_gets_in_a_batch(any_loss):
+    X, y, _ = mixed_data(12)  # NumPy sums eight or more numbers in another order
+    model = boostcore.train(X[:2000], y[:2000], any_loss, n_estimators=3)
+    for method in (
+        [model.predict] if model.classes_ is None else [model.decision_function, model.predict_proba]
+    ):
+        alone = np.concatenate([method(row[None]) for row in X[:50]])
+        np.testing.assert_array_equal(alone, method(X[:50]))
+
+
 @pytest.mark.parametrize("level", [level for level in VECTOR_LEVELS if level != VECTOR_LEVEL])
 def test_the_vector_level_changes_no_byte(level):
     script = (
@@ -98,6 +108,19 @@ def test_many_threads_may_predict_and_train_at_once():
             *(m.predict_proba(X) for m in pool.map(fit, range(4))),
         ]
     assert all(np.array_equal(result, expected) for result in results)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads are placed on Linux alone")
+def test_helper_threads_keep_the_callers_affinity():
+    X, y, _ = mixed_data(3)
+    earlier, allowed, masks = set(os.listdir("/proc/self/task")), os.sched_getaffinity(0), []
+
+    def read_masks(_):
+        masks.extend(os.sched_getaffinity(int(task)) for task in set(os.listdir("/proc/self/task")) - earlier)
+
+    boostcore.train(X, y, n_estimators=1, n_jobs=3, callbacks=[read_masks])
+    assert len(masks) >= 2
+    assert all(mask == allowed for mask in [*masks, os.sched_getaffinity(0)])
 
 
 def test_default_threads_are_those_that_joblib_finds_usable(monkeypatch):
