@@ -32,7 +32,7 @@ SECTIONS: dict[str, Section] = {
     "scaling": resources.scaling,
     "interfaces": interfaces.interfaces,
     "import": interfaces.importing,
-    "untuned": training.untuned,
+    "further": training.further,
 }
 REPEATS, BUDGET_SECONDS = 3, 5
 

@@ -46,8 +46,10 @@ def interfaces(bench: Bench) -> Iterator[Row]:
             cases = [*_in_memory(split, model, bench.rounds), *_on_files(split, model, bench.rounds, folder)]
             for case in cases:
                 calls = {case.interface: case.call, case.wrapped: case.wrapped_call}
-                ours, base, *reading = bench.race(calls | ({"read": case.read} if case.read else {})).values()
-                ours.runs = [run - sum(timing.seconds for timing in reading) for run in ours.runs]
+                timings = bench.race(calls | ({"read": case.read} if case.read else {}))
+                ours, base = timings[case.interface], timings[case.wrapped]
+                if case.read:
+                    ours.runs = [run - timings["read"].seconds for run in ours.runs]
                 yield cost(f"{name}, {case.interface}", ours, base, 1.15)
 
 

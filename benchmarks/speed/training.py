@@ -90,7 +90,7 @@ def shapes(bench: Bench) -> Iterator[Row]:
     yield from _plain_loss(bench, ("classes200",), 2, l2_regularization=1.0)
 
 
-def untuned(bench: Bench) -> Iterator[Row]:
+def further(bench: Bench) -> Iterator[Row]:
     """Further shapes
 
     Generated sets that the targets do not name, with robust-logit. The ratio is the peer's time over ours.

@@ -49,7 +49,7 @@ cdef int lay_out_groups(Presorted* data, Arena arena, Team team) except -1:
         plan_dense(data, &data.groups[index], members, &job.columns[index], arena)
     for index, members in enumerate(sparse_groups, len(dense_groups)):
         plan_sparse(data, &data.groups[index], members, arena)
-    team.run(fill_group, &job, data.n_groups, 4 * data.entries_per_row * data.matrix.n_rows)
+    team.run(list_entries, &job, data.n_groups, 4 * data.entries_per_row * data.matrix.n_rows)
     return 0
 
 
@@ -165,7 +165,7 @@ cdef int plan_sparse(Presorted* data, Group* group, list features, Arena arena) 
     return 0
 
 
-cdef void fill_group(void* context, Py_ssize_t index, int thread) noexcept nogil:
+cdef void list_entries(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef Filling* job = <Filling*>context
     if job.data.groups[index].row_starts:
         fill_sparse(job.data, &job.data.groups[index])

@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _build_parser(chosen: str | None) -> argparse.ArgumentParser:
-    """Only the chosen command is imported, so none waits for another's libraries."""
+    """Only the chosen command is set up and imported, so none waits for another's libraries."""
     parser = argparse.ArgumentParser(
         prog="boostcore",
         description="Multi-class boosting with exact splits, and losses as plugins.",

@@ -8,17 +8,13 @@ from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from boostcore._core.dataset cimport MOST_COLUMNS, Group
-from boostcore._core.kernels.growth cimport CLASSES
+from boostcore._core.kernels.growth cimport CLASSES, PREFETCH_ROWS
 from boostcore._core.kernels.vector cimport add_to, as_bits, from_bits, load_twice, prefetch, quad, quad_of, splat
 
 
 cdef extern from *:
     const double ALL_BITS "((union { uint64_t bits; double value; }){UINT64_MAX}.value)"
     const double ALL_BUT_SIGN "((union { uint64_t bits; double value; }){UINT64_MAX >> 1}.value)"
-
-
-cdef enum:
-    PREFETCH_ROWS = 46  # less than the spare room in a row list
 
 
 # The loops are compiled once for cells of a single quad, and once for cells with classes.

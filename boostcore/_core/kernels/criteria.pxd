@@ -7,13 +7,12 @@ start to its value at the end by steps whose magnitudes have a known sum, the tr
 """
 
 from libc.math cimport INFINITY, fabs
-from libc.string cimport memcpy
 
 from boostcore._core.kernels.growth cimport (
     ABSOLUTE_GRADIENT, CLASS_ERROR, CLASS_GINI, CLASSES, COUNT, GRADIENT, SIGN_ERROR, SPLIT_WEIGHT, SQUARES,
     Criterion, Scratch, Tree, totals_of,
 )
-from boostcore._core.kernels.histogram cimport add_cell
+from boostcore._core.kernels.histogram cimport add, copy_cell
 from boostcore._core.kernels.vector cimport (
     absolute, choose, even_lanes, high_halves, lane, larger, largest_lane, less, load, low_halves, odd_lanes,
     previous_lanes, quad, quad_bits, splat, store, sum_lanes,
@@ -210,7 +209,7 @@ cdef inline double class_bound(const Node* node, const double* start, const doub
 
 
 cdef inline double bound_between(const Node* node, const double* start, const double* end) noexcept nogil:
-    """No split between the two with these left sums gains more."""
+    """A bound on the gains between two splits, from the left sums of each."""
     if node.criterion >= CLASS_GINI:
         return class_bound(node, start, end)
     cdef quad weights = odd_lanes(load(start), load(end)), steps = load(end) - load(start)
@@ -231,14 +230,14 @@ cdef inline Extremes scan_classes(Node node, Blocks blocks, const double* start,
     cdef double gain = -INFINITY, bound
     cdef Py_ssize_t block
     cdef bint has_inside
-    memcpy(end, start, node.width * sizeof(double))
+    copy_cell(end, start, node.width)
     for block in range(blocks.count):
         cell, bound = blocks.cells + block * node.width, -INFINITY
         if cell[COUNT]:
             has_inside = blocks.lows and blocks.lows[block] < blocks.highs[block] and cell[COUNT] > 1
             if has_inside:
-                memcpy(before, end, node.width * sizeof(double))
-            add_cell(end, cell, node.width)
+                copy_cell(before, end, node.width)
+            add(end, cell, node.width)
             gain = class_gain(&node, end) if leaves_enough_rows(&node, end[COUNT]) else -INFINITY
             if has_inside and node.min_rows < end[COUNT] and before[COUNT] < node.count - node.min_rows:
                 bound = class_bound(&node, before, end)

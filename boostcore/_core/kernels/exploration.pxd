@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 
 from boostcore._core.dataset cimport Group
 from boostcore._core.kernels.growth cimport COUNT, Candidate, Finding, feature_bounds
-from boostcore._core.kernels.histogram cimport add_cells
+from boostcore._core.kernels.histogram cimport sum_cells
 from boostcore._core.kernels.search cimport Search, cell_at, is_better, is_edge, scan_side, turn_to
 from boostcore._core.kernels.vector cimport larger, largest_lane, load, quad, splat
 from boostcore._core.kernels.walk cimport walk_block
@@ -34,7 +34,7 @@ cdef inline double explore_side(
             below = larger(below, most)
             continue
         for block in range(first, first + 4):
-            add_cells(search.scratch.left, cell_at(search, n_summed), block - n_summed, search.node.width)
+            sum_cells(search.scratch.left, cell_at(search, n_summed), block - n_summed, search.node.width)
             n_summed = block
             if bounds and bounds[block] < floor:
                 below = larger(below, splat(bounds[block]))

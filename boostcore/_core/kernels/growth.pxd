@@ -33,7 +33,8 @@ cdef enum:
 
 cdef enum:
     CHUNK = 8_192  # rows in a subtask; fixed, so that inexact sums group alike for any thread count
-    ROW_LIST = CHUNK + 48  # room for a chunk's selected rows, which are written a few past the end
+    PREFETCH_ROWS = 48  # how far ahead a list of rows is read; what lies past its end is only ever prefetched
+    ROW_LIST = CHUNK + PREFETCH_ROWS  # room for a chunk's selected rows, which are also written a few past the end
     LEAF_MASK = 0x7FFF  # the top bit of a row's leaf marks it as out of the sample
     BAD_STATISTICS = -1  # in place of a tree's leaf count
 

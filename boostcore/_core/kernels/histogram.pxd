@@ -17,7 +17,8 @@ cdef struct Part:
     int count
 
 
-cdef inline void add_cells(double* target, const double* cells, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
+cdef inline void sum_cells(double* target, const double* cells, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
+    """Add a number of adjacent cells to one."""
     cdef Py_ssize_t i, cell
     cdef quad total
     for i in range(0, width, 4):
@@ -27,10 +28,10 @@ cdef inline void add_cells(double* target, const double* cells, Py_ssize_t count
         store(target + i, total)
 
 
-cdef inline void add_cell(double* target, const double* cell, Py_ssize_t width) noexcept nogil:
+cdef inline void add(double* target, const double* values, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(0, width, 4):
-        add_to(target + i, load(cell + i))
+    for i in range(0, count, 4):
+        add_to(target + i, load(values + i))
 
 
 cdef inline void copy_cell(double* target, const double* cell, Py_ssize_t width) noexcept nogil:

@@ -6,7 +6,7 @@ from boostcore._core.dataset cimport Group, Presorted, can_split
 from boostcore._core.kernels.criteria cimport Node, describe, is_pure
 from boostcore._core.kernels.exploration cimport explore_group
 from boostcore._core.kernels.growth cimport Batch, Finding, Leaf, Tree, draw_below, feature_bounds
-from boostcore._core.kernels.histogram cimport Part, add_cell, complete_group, fill_group, subtract
+from boostcore._core.kernels.histogram cimport Part, add, complete_group, fill_group, subtract
 from boostcore._core.kernels.search cimport Search, bound_group, is_better, no_candidate, start_search
 from boostcore._core.team cimport share, threads_per_task
 
@@ -111,7 +111,7 @@ cdef inline void survey_group(void* context, Py_ssize_t index, int thread) noexc
     if family.n_parts == 1:
         fill_part(context, index, thread)
     for part in range(1, family.n_parts):
-        add_cell(built + start, histogram_of_part(family, part) + start, group.n_cells * width)
+        add(built + start, histogram_of_part(family, part) + start, group.n_cells * width)
     complete_group(tree, group, family.leaves[0])
     for member in range(family.size):
         if family.may_split[member]:

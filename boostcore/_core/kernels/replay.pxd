@@ -223,23 +223,23 @@ cdef inline void descend(
     """Take one row down several trees in step, so that none waits. Their leaves are written a tile apart."""
     cdef const Test* at[TREES_AT_ONCE]
     cdef Test no_split = new_test(0, 0, Span(0, 0))
-    cdef Py_ssize_t tree, skip, moved = True
+    cdef Py_ssize_t tree, skip, skipped = 1
     for tree in range(TREES_AT_ONCE):
         at[tree] = tests if tree < n_trees and shapes[tree].n_leaves > 1 else &no_split
         tests += shapes[tree].n_leaves - 1 if tree < n_trees else 0
-    while moved:
-        moved = False
+    while skipped:
+        skipped = 0
         for tree in range(TREES_AT_ONCE):
             skip = at[tree].skips[goes_right(&job, at[tree], ranks)]
             at[tree] += skip
-            moved |= skip
+            skipped |= skip
     for tree in range(TREES_AT_ONCE):
         out[tree * TILE_ROWS] = at[tree].leaf ^ at[tree].flip * goes_right(&job, at[tree], ranks)
 
 
 cdef inline void run_trees(const Replay* job, Py_ssize_t start, Py_ssize_t count, const uint16_t* ranks) noexcept nogil:
-    cdef uint16_t[TREES_AT_ONCE * TILE_ROWS] descended
-    cdef uint16_t* leaves = descended
+    cdef uint16_t[TREES_AT_ONCE * TILE_ROWS] tiles
+    cdef uint16_t* leaves = tiles
     cdef const Test* tests = job.tests
     cdef const double* values = job.values
     cdef bint descends = (count - 0.5) * TESTS_PER_DESCENT <= job.tests_per_tree
@@ -250,7 +250,7 @@ cdef inline void run_trees(const Replay* job, Py_ssize_t start, Py_ssize_t count
         if not descends:
             find_leaves(job, tests, shape.n_leaves, ranks, count, leaves)
         else:
-            leaves = &descended[tree % TREES_AT_ONCE * TILE_ROWS]
+            leaves = &tiles[tree % TREES_AT_ONCE * TILE_ROWS]
             if tree % TREES_AT_ONCE == 0:
                 for i in range(count):
                     descend(job[0], tests, job.shapes + tree, job.n_trees - tree, ranks + i, leaves + i)

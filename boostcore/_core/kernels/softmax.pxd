@@ -73,7 +73,7 @@ cdef inline void exponentiate(const Softmax* job, Tile* tile, double* out) noexc
 
 
 cdef inline void exponentiate_two(const Softmax* job, Tile* tile, double* out) noexcept nogil:
-    """Of two classes, only the lower needs an exp. The bits are those of find_tops and exponentiate."""
+    """Of two classes, only the lower needs an exp. Finite scores get the same bits as from `exponentiate`."""
     cdef Py_ssize_t i, count = tile.count, n_rows = job.n_rows
     cdef const double* scores = job.scores + tile.start
     cdef quad first, second, power, one = splat(1)

@@ -5,8 +5,8 @@ from libc.string cimport memset
 
 from boostcore._core.kernels.elementary cimport ROUNDER
 from boostcore._core.kernels.growth cimport (
-    ABSOLUTE_GRADIENT, CHUNK, CLASSES, COUNT, GRADIENT, LEAF_HESSIAN, N_EXTRAS, SAMPLE_WEIGHT, SPLIT_WEIGHT,
-    SQUARED_GRADIENT, Batch, Source, Tree, has_classes, rows_in_chunk,
+    ABSOLUTE_GRADIENT, CHUNK, CLASSES, COUNT, LEAF_HESSIAN, N_EXTRAS, SAMPLE_WEIGHT, SPLIT_WEIGHT, SQUARED_GRADIENT,
+    Batch, Source, Tree, has_classes, rows_in_chunk,
 )
 from boostcore._core.kernels.vector cimport (
     absolute, even_lanes, high_halves, lane, larger, largest_lane, load, load_some, low_halves, odd_lanes, quad,

@@ -88,16 +88,16 @@ cdef inline uint64_t equal_bits(const uint16_t* values, uint16_t wanted) noexcep
     return bits
 
 
-cdef inline Py_ssize_t list_bits(uint64_t bits, uint32_t first_row, uint32_t* rows) noexcept nogil:
-    """Four at a time, past the end if need be: fewer branches to mispredict."""
+cdef inline Py_ssize_t list_bits(uint64_t bits, uint32_t first, uint32_t* places) noexcept nogil:
+    """List the set bits' places, counted from `first`. Four at a time, past the end if need be, to branch less."""
     cdef Py_ssize_t i, count = count_bits(bits)
     while True:
         for i in range(4):
-            rows[i] = first_row + lowest_bit(bits | (<uint64_t>1) << 63)
+            places[i] = first + lowest_bit(bits | (<uint64_t>1) << 63)
             bits &= bits - 1
         if not bits:
             return count
-        rows += 4
+        places += 4
 
 
 # A range of shorts. Shifting its start to the signed minimum makes the test for it one compare.

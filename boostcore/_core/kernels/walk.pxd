@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from boostcore._core.dataset cimport ROW_MASK
 from boostcore._core.kernels.criteria cimport Node, bound_between, class_gain, gains_of, leaves_enough_rows
 from boostcore._core.kernels.growth cimport CLASS_GINI, CLASSES, COUNT, SPLIT_WEIGHT, Candidate
-from boostcore._core.kernels.histogram cimport add_cell, copy_cell
+from boostcore._core.kernels.histogram cimport add, copy_cell
 from boostcore._core.kernels.search cimport Search, cell_at, is_better
 from boostcore._core.kernels.statistics cimport total_pairs
 from boostcore._core.kernels.vector cimport (
@@ -159,11 +159,11 @@ cdef inline void walk_block(const Search* search, int block, bint missing_left, 
         try_members(search, &members, before, split, best)
         return
     copy_cell(end, before, node.width)
-    add_cell(end, cell_at(search, block), node.width)
+    add(end, cell_at(search, block), node.width)
     while True:
         find_members(search, start, min(start + length, stop), &members)
         total_pairs(search.tree.batch, members.pairs, members.count, after)
-        add_cell(after, before, node.width)
+        add(after, before, node.width)
         if bound_between(node, before, after) >= gain_needed(search, best):
             try_members(search, &members, before, split, best)
         if after[COUNT] + 1 >= end[COUNT] or bound_between(node, after, end) < gain_needed(search, best):
