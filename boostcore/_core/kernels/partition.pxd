@@ -19,6 +19,10 @@ from boostcore._core.kernels.vector cimport (
 from boostcore._core.team cimport share
 
 
+cdef enum:
+    ROWS_IN_CACHE = 65_536  # their pairs take 1 MB
+
+
 cdef struct Move:
     Tree* tree
     uint16_t parent
@@ -94,6 +98,7 @@ cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcep
     cdef uint32_t* rows = move.tree.rows + chunk * ROW_LIST
     cdef Py_ssize_t row, pair, offset, count = 0
     cdef uint64_t bits
+    cdef const double* uncached_pairs = move.tree.pairs if move.tree.batch.padded_rows > ROWS_IN_CACHE else NULL
     for row in range(chunk * CHUNK, chunk * CHUNK + rows_in_chunk(move.tree.batch, chunk), 64):
         bits = 0
         for pair in range(32 // SHORTS):
@@ -101,7 +106,7 @@ cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcep
             bits |= mask_bits(
                 move_vector(&move, leaves, row + offset), move_vector(&move, leaves, row + offset + SHORTS)
             ) << offset
-        count += list_bits(bits, row, rows + count)
+        count += list_bits(bits, row, rows + count, uncached_pairs)
     rows[count] = rows[count + 1] = chunk * CHUNK  # the histogram loops read two rows ahead
     gather_chunk(move.tree, chunk, count)
 

@@ -88,12 +88,17 @@ cdef inline uint64_t equal_bits(const uint16_t* values, uint16_t wanted) noexcep
     return bits
 
 
-cdef inline Py_ssize_t list_bits(uint64_t bits, uint32_t first, uint32_t* places) noexcept nogil:
-    """List the set bits' places, counted from `first`. Four at a time, past the end if need be, to branch less."""
+cdef inline Py_ssize_t list_bits(uint64_t bits, uint32_t first, uint32_t* places, const double* pairs) noexcept nogil:
+    """List the set bits' places, counted from `first`. Four at a time, past the end if need be, to branch less.
+
+    Unless `pairs` is NULL, each place's pair is prefetched, so that the listing hides the wait for memory.
+    """
     cdef Py_ssize_t i, count = count_bits(bits)
     while True:
         for i in range(4):
             places[i] = first + lowest_bit(bits | (<uint64_t>1) << 63)
+            if pairs:
+                prefetch(pairs + 2 * <Py_ssize_t>places[i])
             bits &= bits - 1
         if not bits:
             return count

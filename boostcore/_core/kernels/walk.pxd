@@ -46,7 +46,7 @@ cdef inline Py_ssize_t list_positions(
         leaves[i] = leaf_of_row[order[i] & ROW_MASK]
     for i in range(0, length, 64):
         bits = equal_bits(leaves + i, search.leaf) & ~(<uint64_t>0) >> max(0, i + 64 - length)
-        count += list_bits(bits, start + i, positions + count)
+        count += list_bits(bits, start + i, positions + count, NULL)
     return count
 
 
