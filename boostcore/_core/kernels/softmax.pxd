@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t
 
 from boostcore._core.kernels.elementary cimport Reduced, exp_of, log1p_quad, reduce_argument
 from boostcore._core.kernels.vector cimport (
-    add_to, choose, equal, larger, less, load, load_some, quad, quad_bits, smaller, splat, store, store_some,
+    add_to, choose, equal, larger, less, load, load_some, prefetch, quad, quad_bits, smaller, splat, store, store_some,
 )
 
 
@@ -53,6 +53,7 @@ cdef inline void exponentiate(const Softmax* job, Tile* tile, double* out) noexc
     """The top class stays out of the sum, which keeps 1 - p accurate however near p is to 1."""
     cdef Py_ssize_t k, i, at, count = tile.count
     cdef const double* scores = job.scores
+    cdef const double* hessians = job.hessians
     cdef quad gap, power, zero = splat(0)
     cdef quad_bits is_top
     for k in range(job.n_classes):
@@ -61,6 +62,12 @@ cdef inline void exponentiate(const Softmax* job, Tile* tile, double* out) noexc
             gap = load_some(scores + at + i, count - i) - load(tile.tops + i)
             tile.reduced[i >> 2] = reduce_argument(gap)
         for i in range(0, count, 4):
+            # Each class is a short stream of its own, too many and too short for the processor to foresee.
+            prefetch(scores + at + i + TILE)
+            if out:
+                prefetch(out + at + i + TILE)
+            if hessians:
+                prefetch(hessians + at + i)
             power = exp_of(&tile.reduced[i >> 2])
             is_top = equal(power, splat(1))
             add_to(tile.rests + i, choose(is_top, zero, power))
