@@ -1,7 +1,7 @@
 """The first stage of the search: from a node's histogram alone, bound what each feature can gain."""
 
 from libc.math cimport INFINITY
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from boostcore._core.dataset cimport Feature, Group
 from boostcore._core.kernels.categories cimport gain_by_chance, order_levels
@@ -9,6 +9,7 @@ from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, scan
 from boostcore._core.kernels.growth cimport (
     CLASSES, COUNT, Candidate, Finding, Scratch, Tree, draw_below, feature_bounds,
 )
+from boostcore._core.kernels.histogram cimport copy_cell
 from boostcore._core.memory cimport round_up
 
 
@@ -102,7 +103,7 @@ cdef inline Extremes scan_side(const Search* search, bint missing_left) noexcept
     cdef double* start = search.scratch.left
     memset(start, 0, CLASSES * sizeof(double))
     if missing_left:
-        memcpy(start, cell_at(search, search.feature.missing_block), search.node.width * sizeof(double))
+        copy_cell(start, cell_at(search, search.feature.missing_block), search.node.width)
     elif search.node.width > CLASSES:
         memset(start, 0, search.node.width * sizeof(double))
     cdef Extremes extremes = scan(&search.node, search.blocks, start, search.scratch)
