@@ -3,16 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from boostcore._train import train
+from boostcore._training.run import Progress
 from boostcore._version import __version__
 from boostcore.model import Model
-from boostcore.registry import PluginError, available_losses, get_loss
-from boostcore.training.run import Progress
-from boostcore.training.train import train
+from boostcore.plugin._registry import PluginError, available_losses, get_loss
 
 if TYPE_CHECKING:
+    from boostcore._trees.stumps import StumpSearcher
     from boostcore.comparison import compare
     from boostcore.storage import load
-    from boostcore.stumps import StumpSearcher
 
 __all__ = [
     "Model",
@@ -28,8 +28,11 @@ __all__ = [
 ]
 
 # Imported on first use, which keeps `import boostcore` quick and the optional dependencies optional.
-_LAZY_MODULES = ("datasets", "diagnostics", "export", "plots", "sklearn", "testing")
-_LAZY_NAMES = {"compare": "comparison", "load": "storage", "StumpSearcher": "stumps"}
+_LAZY_MODULES = (
+    *("comparison", "datasets", "diagnostics", "export", "files", "inputs", "inspection"),
+    *("limits", "model", "plots", "plugin", "sklearn", "storage", "testing"),
+)
+_LAZY_NAMES = {"compare": "comparison", "load": "storage", "StumpSearcher": "_trees.stumps"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import sys
 
-from boostcore.cli.main import main
+from boostcore._cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from boostcore import inputs
-from boostcore.forest import Forest
+from boostcore._base.numerics import Floats
+from boostcore._base.threads import Threads
+from boostcore._trees.forest import Forest
 from boostcore.model import Model
-from boostcore.numerics import Floats
-from boostcore.plugin.fit import check_shapes
-from boostcore.threads import Threads
+from boostcore.plugin._fit import check_shapes
 
 
 def margins(model: Model, X: Any, y: Any, n_rounds: int | None = None) -> Floats:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.forest import Tree
-from boostcore.model import Model
+from boostcore._trees.forest import Forest, Tree
+from boostcore.inputs import Schema
 
 
 class Nodes(NamedTuple):
@@ -41,10 +41,9 @@ def link_nodes(tree: Tree) -> Nodes:
     return Nodes(left, right, splits, leaves, np.array(depth, np.int32), weight)
 
 
-def trees_table(model: Model) -> dict[str, np.ndarray]:
+def trees_table(forest: Forest, schema: Schema, n_outputs: int) -> dict[str, np.ndarray]:
     """Columns with a row for each node, tree after tree. docs/inspection.md describes them."""
-    forest = model.forest
-    nodes = _join_nodes([link_nodes(tree) for tree in forest.trees(len(model.start))])
+    nodes = _join_nodes([link_nodes(tree) for tree in forest.trees(n_outputs)])
     n_leaves = forest.shapes["n_leaves"].astype(np.int64)
     tree = np.repeat(np.arange(len(n_leaves)), 2 * n_leaves - 1)
     first_leaf = (np.cumsum(n_leaves) - n_leaves)[tree]
@@ -58,10 +57,10 @@ def trees_table(model: Model) -> dict[str, np.ndarray]:
         "left": nodes.left,
         "right": nodes.right,
         "depth": nodes.depth,
-        **_split_columns(model, np.where(nodes.split < 0, -1, first_leaf - tree + nodes.split)),
+        **_split_columns(forest, schema, np.where(nodes.split < 0, -1, first_leaf - tree + nodes.split)),
         "weight": nodes.weight,
         "leaf": nodes.leaf,
-        **_value_columns(model, tree, nodes.leaf),
+        **_value_columns(forest, n_outputs, tree, nodes.leaf),
     }
 
 
@@ -70,9 +69,9 @@ def _join_nodes(trees: list[Nodes]) -> Nodes:
     return Nodes(*map(np.concatenate, zip(no_nodes, *trees, strict=True)))
 
 
-def _split_columns(model: Model, split: NDArray[np.int64]) -> dict[str, np.ndarray]:
+def _split_columns(forest: Forest, schema: Schema, split: NDArray[np.int64]) -> dict[str, np.ndarray]:
     """`split` is each node's index in the forest's splits, or -1 at a leaf."""
-    splits, names = model.forest.splits, model.schema.names
+    splits, names = forest.splits, schema.names
 
     def by_node(by_split: np.ndarray, at_leaf: Any) -> np.ndarray:
         return np.append(by_split, np.array(at_leaf, by_split.dtype))[split]
@@ -82,31 +81,31 @@ def _split_columns(model: Model, split: NDArray[np.int64]) -> dict[str, np.ndarr
         "feature": feature,
         "name": np.array([*names, None], object)[feature] if names else np.full(len(split), None),
         "threshold": by_node(np.where(splits["is_categorical"], np.nan, splits["threshold"]), np.nan),
-        "levels": by_node(_levels_by_split(model), None),
+        "levels": by_node(_levels_by_split(forest, schema), None),
         "missing_left": by_node(splits["missing_left"] > 0, False),
         "gain": by_node(splits["gain"], np.nan),
     }
 
 
-def _levels_by_split(model: Model) -> NDArray[np.object_]:
-    forest = model.forest
+def _levels_by_split(forest: Forest, schema: Schema) -> NDArray[np.object_]:
     levels, codes = np.full(len(forest.splits), None), iter(forest.levels.tolist())
     for split, count in zip(
         np.flatnonzero(forest.splits["is_categorical"]), forest.level_counts, strict=True
     ):
-        known = model.schema.columns[forest.splits["feature"][split]].levels
+        known = schema.columns[forest.splits["feature"][split]].levels
         levels[split] = tuple(known[code] for code in islice(codes, count))
     return levels
 
 
-def _value_columns(model: Model, tree: NDArray[np.int64], leaf: NDArray[np.int32]) -> dict[str, np.ndarray]:
+def _value_columns(
+    forest: Forest, n_outputs: int, tree: NDArray[np.int64], leaf: NDArray[np.int32]
+) -> dict[str, np.ndarray]:
     """One column, and if any tree has a value for every class in its leaves, one more for each class."""
-    forest = model.forest
     n_leaves, width = forest.shapes["n_leaves"].astype(np.int64), forest.shapes["width"]
     place = (np.cumsum(n_leaves * width) - n_leaves * width)[tree] + leaf
     columns = {"value": np.where((leaf >= 0) & (width[tree] == 1), forest.values[place], np.nan)}
     if (width > 1).any():
-        values = np.concatenate([each.values for each in forest.trees(len(model.start))])
+        values = np.concatenate([each.values for each in forest.trees(n_outputs)])
         values = values[(np.cumsum(n_leaves) - n_leaves)[tree] + leaf]
         values[leaf < 0] = np.nan
         columns |= {f"value_{output}": column for output, column in enumerate(values.T)}

@@ -8,41 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from boostcore._base.checks import check_integer
+from boostcore._base.numerics import Floats, argmax, sum_classes
+from boostcore._base.threads import Threads, current_team
 from boostcore._core.predictor import Predictor
-from boostcore.checks import check_integer
-from boostcore.forest import Forest
-from boostcore.inputs import Matrix, Notation, Schema
-from boostcore.link import Link
-from boostcore.numerics import Floats, argmax, sum_classes
-from boostcore.plugin.fit import check_shapes
-from boostcore.plugin.loss import Loss
-from boostcore.registry import Origin, PluginError, registered_losses, resolve_loss
-from boostcore.threads import Threads, current_team
+from boostcore._modelfile.parts import Parts, Unsaved
+from boostcore.inputs import Matrix
+from boostcore.inspection import trees_table
+from boostcore.plugin._fit import check_shapes
+from boostcore.plugin._loss import Loss
+from boostcore.plugin._registry import PluginError, registered_losses, resolve_loss
 
-
-@dataclass(frozen=True)
-class Unsaved:
-    """In a loaded model, stands for a loss parameter that a file cannot hold, such as a function."""
-
-    type_name: str
+__all__ = ["Model", "Unsaved"]
 
 
 @dataclass(eq=False, repr=False)
-class Model:
+class Model(Parts):
     """What `train` returns. A row's scores are `start` plus its leaf in every tree."""
 
-    forest: Forest
-    start: Floats  # one score for each class, or just one for regression
-    schema: Schema
-    classes_: np.ndarray | None  # None for regression
-    link: Link | None  # None if only the loss can apply it
-    centres_scores: bool
-    origin: Origin
-    loss_params: dict[str, Any]
-    params: dict[str, Any]  # the other parameters that shaped the trees, with defaults filled in
-    history: dict[str, np.ndarray]  # one entry for each round
-    stop_reason: str
-    notation: Notation | None = None  # set by `boostcore train`
     n_jobs: int | None = None  # threads for prediction; not saved
     loss_object: Loss | None = field(default=None, compare=False)  # not saved
 
@@ -106,13 +89,11 @@ class Model:
 
     def trees_table(self) -> dict[str, np.ndarray]:
         """The trees as columns with a row for each node, which `pandas.DataFrame` takes."""
-        from boostcore.inspection import trees_table
-
-        return trees_table(self)
+        return trees_table(self.forest, self.schema, len(self.start))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `boostcore.load`. A failed save leaves any old file whole."""
-        from boostcore.storage import save
+        from boostcore._modelfile.file import save
 
         save(self, path)
 

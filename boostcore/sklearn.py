@@ -9,13 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from boostcore.inputs.rows import as_narwhals
+from boostcore._base.numerics import Floats
+from boostcore._base.parameters import Parameters
+from boostcore._train import train
+from boostcore._training.run import Callback
+from boostcore.inputs._rows import as_narwhals
 from boostcore.model import Model
-from boostcore.numerics import Floats
-from boostcore.parameters import Parameters
-from boostcore.registry import resolve_loss
-from boostcore.training.run import Callback
-from boostcore.training.train import train
+from boostcore.plugin._registry import resolve_loss
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor

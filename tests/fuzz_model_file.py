@@ -17,9 +17,9 @@ import numpy as np
 import scipy.sparse
 
 import boostcore
-from boostcore.forest import DTYPES
+from boostcore._modelfile.container import CHECKSUM, MAGIC, PREFIX, VERSION
+from boostcore._trees.forest import DTYPES
 from boostcore.storage import ModelFileError
-from boostcore.storage.container import CHECKSUM, MAGIC, PREFIX, VERSION
 
 SECONDS_FOR_A_HANG = 60
 INTEGERS = [0, 1, 2, 3, -1, -2, 255, 16_000, 32_768, 65_535, 2**31 - 1, -(2**31), 2**32, 2**63, 10**400]

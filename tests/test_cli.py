@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import boostcore
-from boostcore import registry
-from boostcore.cli.main import main
-from boostcore.parameters import PARAMETER_NAMES
+from boostcore._base.parameters import PARAMETER_NAMES
+from boostcore._cli.main import main
+from boostcore.plugin import _registry as registry
 
 TRAIN = "train data.csv --target label --output model"
 
@@ -58,7 +58,7 @@ def test_labels_come_back_as_written_and_in_order(run, labels):
 
 
 def test_probabilities_are_the_models_to_the_last_bit(run, monkeypatch):
-    monkeypatch.setattr("boostcore.cli.predict._CELLS_PER_WRITE", 21)
+    monkeypatch.setattr("boostcore._cli.predict._CELLS_PER_WRITE", 21)
     run(TRAIN + " --n-estimators 3")
     header, *rows = table(run("predict model data.csv --probabilities"))
     assert header == ["prediction", "probability_a", "probability_b", "probability_c"]
@@ -155,7 +155,9 @@ def test_ctrl_c_keeps_the_finished_rounds_and_the_old_model(run, monkeypatch):
             raise KeyboardInterrupt
 
     train = boostcore.train
-    monkeypatch.setattr(boostcore, "train", lambda **keywords: train(**keywords, callbacks=[interrupt]))
+    monkeypatch.setattr(
+        "boostcore._cli.train.train", lambda **keywords: train(**keywords, callbacks=[interrupt])
+    )
     Path("model").write_text("old")
     for name in ("model.interrupted", "model.interrupted2"):
         assert name in run(TRAIN, 130).err
@@ -177,7 +179,7 @@ def test_a_closed_pipe_is_quiet(run):
 def test_help_imports_no_file_library():
     command = [sys.executable, "-X", "importtime", "-m", "boostcore", "train", "--help"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "boostcore.cli.options" in imported
+    assert "boostcore._cli.options" in imported
     assert not any(name in imported for name in ("duckdb", "pyarrow"))
 
 

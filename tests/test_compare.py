@@ -7,11 +7,12 @@ from boostcore_losses.mart import Mart
 from scipy import sparse, stats
 
 import boostcore
-from boostcore import compare, registry
+from boostcore import compare
+from boostcore._base.link import Link
 from boostcore.comparison import binomial_p_value, mcnemar_p_value
-from boostcore.comparison.peers import installed_peers, make_peer
-from boostcore.comparison.significance import paired_p_value
-from boostcore.link import Link
+from boostcore.comparison._peers import installed_peers, make_peer
+from boostcore.comparison._significance import paired_p_value
+from boostcore.plugin import _registry as registry
 
 X = np.random.default_rng(0).normal(size=(400, 4))
 VALUES = X[:, 0] + X[:, 1] * X[:, 2] + np.random.default_rng(1).normal(size=400) / 3

@@ -10,7 +10,7 @@ from boostcore_losses.mart import Mart
 from matplotlib.figure import Figure
 
 from boostcore import compare, plots
-from boostcore.cli.main import main
+from boostcore._cli.main import main
 
 X = np.random.default_rng(0).normal(size=(200, 3))
 NAMES = ["<script>", "=1+1", r"$\x$", "[bold]"]
@@ -108,6 +108,6 @@ def test_the_command_defaults_to_letter(capsys):
 )
 def test_the_command_refuses_before_training(folder, monkeypatch, capsys, words, message):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    monkeypatch.setattr("boostcore.cli.compare.compare", lambda **keywords: pytest.fail("it trained"))
+    monkeypatch.setattr("boostcore._cli.compare.compare", lambda **keywords: pytest.fail("it trained"))
     assert run("a.csv --target y " + words) == 1
     assert message in capsys.readouterr().err

@@ -59,7 +59,7 @@ def test_each_worker_takes_one_thread(monkeypatch):
         threads.append(parameters.n_jobs)
         return "not run"
 
-    monkeypatch.setattr("boostcore.comparison.run.evaluate", record)
+    monkeypatch.setattr("boostcore.comparison._run.evaluate", record)
     compare(X, Y, "mart")
     with joblib.parallel_config(backend="threading", n_jobs=2):
         compare(X, Y, "mart")

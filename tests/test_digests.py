@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import boostcore
-from boostcore.registry import BUILT_IN, registered_losses
+from boostcore.plugin._registry import BUILT_IN, registered_losses
 
 PINNED = Path(__file__).parent / "fixtures" / "digests.json"
 SAMPLING = {"subsample": 0.7, "max_features": 0.6, "splitter": "random", "validation_fraction": 0.2}

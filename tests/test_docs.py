@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from boostcore.parameters import PARAMETER_NAMES
+from boostcore._base.parameters import PARAMETER_NAMES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "benchmarks/README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -21,7 +21,7 @@ def name_of(page):
     return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=name_of)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=name_of)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     notebook = types.ModuleType("notebook_of_the_page")

@@ -56,7 +56,7 @@ def python(folder):
 def test_each_loss_trains_by_name(python):
     script = """
 import json, numpy as np, boostcore
-from boostcore.registry import registered_losses
+from boostcore.plugin._registry import registered_losses
 X = np.random.default_rng(0).normal(size=(300, 2))
 y = np.digitize(X[:, 0], [-0.5, 0.5])
 names = [name for name, origin in registered_losses().items() if origin.distribution == "boostcore-example"]

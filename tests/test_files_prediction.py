@@ -113,14 +113,14 @@ def test_a_row_of_empty_cells_keeps_its_place_unless_it_ends_the_file(read):
 
 @pytest.mark.parametrize("size", [45, 46, 50, 57])
 def test_a_block_never_ends_inside_a_quoted_cell(read, monkeypatch, size):
-    monkeypatch.setattr("boostcore.files.sources.BLOCK_CHARACTERS", size)
+    monkeypatch.setattr("boostcore.files._sources.BLOCK_CHARACTERS", size)
     content = "n,note\n" + "".join(f'{row},"a\n""b"",\nc"\n' for row in range(12))
     expected = {"n": list(range(12)), "note": ['a\n"b",\nc'] * 12}
     assert read(content, [known("n"), known("note", "category", 'a\n"b",\nc')]) == expected
 
 
 def test_batches_keep_order_and_what_earlier_rows_settled(tmp_path, monkeypatch):
-    monkeypatch.setattr("boostcore.files.sources.BLOCK_CHARACTERS", 10_000)
+    monkeypatch.setattr("boostcore.files._sources.BLOCK_CHARACTERS", 10_000)
     path = tmp_path / "new.csv"
     rows = "".join(f"{row};1,234;01/02/2024\n" for row in range(1, 1200))
     path.write_text(f"row;x;day\n0;0,5;31/01/2024\n{rows}ragged\n")
@@ -142,7 +142,7 @@ def test_parquet_follows_the_model(tmp_path):
 
 
 def test_libsvm_batches_have_the_models_width(tmp_path, monkeypatch):
-    monkeypatch.setattr("boostcore.files.sources.BLOCK_CHARACTERS", 10_000)
+    monkeypatch.setattr("boostcore.files._sources.BLOCK_CHARACTERS", 10_000)
     path = tmp_path / "new.libsvm"
     path.write_text("".join(f"0 1:{row}\n" for row in range(6000)))
     batches = list(read_batches(path, [known(None)] * 3))

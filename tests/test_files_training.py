@@ -191,7 +191,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_the_last_row_counts_as_much_as_the_first(read, monkeypatch):
-    monkeypatch.setattr("boostcore.files.sources.BLOCK_CHARACTERS", 300_000)
+    monkeypatch.setattr("boostcore.files._sources.BLOCK_CHARACTERS", 300_000)
     start = "x,label\n" + "1,a\n" * 260_000  # more than one batch
     assert read(start + "2.5,b\n")[0]["x"][-1] == 2.5
     with pytest.raises(ValueError, match="row 260001"):

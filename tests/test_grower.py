@@ -8,7 +8,7 @@ import scipy.sparse
 from boostcore._core.dataset import Dataset
 from boostcore._core.grower import Grower
 from boostcore._core.team import Team
-from boostcore.trees import TreeGrower
+from boostcore._trees.grower import TreeGrower
 
 
 def random_column(rng, n):

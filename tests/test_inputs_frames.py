@@ -271,6 +271,6 @@ def test_a_long_frame_of_floats_is_not_copied(dtype):
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_numbers_are_converted_whole_beside_extra_text(make, monkeypatch):
-    monkeypatch.setattr("boostcore.inputs.schema.write_column", lambda *_: pytest.fail("column by column"))
+    monkeypatch.setattr("boostcore.inputs._schema.write_column", lambda *_: pytest.fail("column by column"))
     table = make({"note": ["x", "y"] * 300, "b": [1, None] * 300, "a": [0.5, 2.0] * 300})
     assert_array_equal(Schema([Column("a"), Column("b")]).encode(table), [[0.5, 1], [2, NAN]] * 300)

@@ -4,7 +4,7 @@ import pytest
 
 import boostcore
 from boostcore._core.records import SPLIT
-from boostcore.forest import Tree
+from boostcore._trees.forest import Tree
 from boostcore.inspection import link_nodes
 
 

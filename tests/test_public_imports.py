@@ -1,14 +1,15 @@
 """Losses see boostcore only through `boostcore.plugin`, and the core does not see them at all."""
 
 import ast
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 import boostcore.plugin
-from boostcore.parameters import Parameters
-from boostcore.registry import BUILT_IN, registered_losses
+from boostcore._base.parameters import Parameters
+from boostcore.plugin._registry import BUILT_IN, registered_losses
 
 ROOT = Path(__file__).parents[1]
 PLUGIN_FILES = sorted(
@@ -16,13 +17,11 @@ PLUGIN_FILES = sorted(
 )
 ENGINE_FILES = sorted(
     path
-    for pattern in ("_core/**/*", "training/*", "plugin/*", "storage/*")
-    for path in (ROOT / "boostcore").glob(pattern)
+    for package in ("_base", "_core", "_modelfile", "_training", "_trees", "plugin")
+    for path in (ROOT / "boostcore" / package).rglob("*")
     if path.suffix in (".py", ".pyx", ".pxd", ".pxi")
-) + [
-    ROOT / "boostcore" / f"{name}.py"
-    for name in ("forest", "link", "model", "parameters", "registry", "trees")
-]
+)
+ENGINE_FILES.append(ROOT / "boostcore" / "model.py")
 
 
 def imported_names(node):
@@ -64,7 +63,7 @@ def test_both_packages_are_covered():
     [
         "import boostcore",
         "from boostcore._core import arithmetic",
-        "from boostcore.plugin.fit import Fit",
+        "from boostcore.plugin._fit import Fit",
         "from boostcore.plugin import fit",
         "from boostcore_losses.mart import Mart",
         "def round(fit): return fit._grower",
@@ -80,3 +79,16 @@ def test_the_engine_knows_no_loss_by_name():
     needles = ["boostcore_losses", *(f'"{name}"' for name in names)]
     found = [(path.name, needle) for path in ENGINE_FILES for needle in needles if needle in path.read_text()]
     assert found == [("parameters.py", f'"{Parameters.loss}"')]  # the default has to be named somewhere
+
+
+def test_every_module_is_public_by_name_or_visibly_private():
+    paths = [path.relative_to(ROOT / "boostcore") for path in (ROOT / "boostcore").rglob("*.py")]
+    names = [path.with_suffix("").parts for path in paths]
+    names = [parts[:-1] if parts[-1] == "__init__" else parts for parts in names]
+    public = {".".join(parts) for parts in names if parts and not any(p.startswith("_") for p in parts)}
+    assert public == set(boostcore._LAZY_MODULES)
+
+
+def test_every_public_module_is_there_after_a_plain_import():
+    script = f"import boostcore; [getattr(boostcore, name) for name in {boostcore._LAZY_MODULES}]"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -11,7 +11,7 @@ from plain_loss import Plain
 import boostcore
 from boostcore import PluginError
 from boostcore.plugin import softmax
-from boostcore.registry import Origin
+from boostcore.plugin._registry import Origin
 
 OWN_LINK = """
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import boostcore
-from boostcore import threads
+from boostcore._base import threads
 from boostcore._core.dispatch import VECTOR_LEVEL, VECTOR_LEVELS
 
 SAMPLING = {"subsample": 0.7, "max_features": 0.6, "splitter": "random"}

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import boostcore
-from boostcore.parameters import Parameters
+from boostcore._base.parameters import Parameters
 from boostcore.sklearn import BoostClassifier, BoostRegressor
 
 

@@ -15,7 +15,7 @@ import pytest
 
 import boostcore
 from boostcore.model import Unsaved
-from boostcore.registry import Origin
+from boostcore.plugin._registry import Origin
 
 FIXTURES = Path(__file__).parent / "fixtures"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")

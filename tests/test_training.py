@@ -8,8 +8,8 @@ import pytest
 
 import boostcore
 from boostcore import limits
+from boostcore._base.parameters import PARAMETER_NAMES
 from boostcore.datasets import load_letter
-from boostcore.parameters import PARAMETER_NAMES
 from boostcore.plugin import Loss
 
 
@@ -216,13 +216,13 @@ def test_training_stops_when_no_step_helps(three_classes):
 def test_the_progress_bar_stays_out_of_logs_unless_asked_for(
     three_classes, capsys, monkeypatch, verbose, shows
 ):
-    monkeypatch.setattr("boostcore.training.progress._SECONDS_BEFORE_SHOWING", 0)
+    monkeypatch.setattr("boostcore._training.progress._SECONDS_BEFORE_SHOWING", 0)
     boostcore.train(*three_classes, n_estimators=3, verbose=verbose)
     assert ("3/3" in capsys.readouterr().err) == shows
 
 
 def test_a_long_fit_at_a_terminal_shows_progress(three_classes, capsys, monkeypatch):
-    monkeypatch.setattr("boostcore.training.progress._SECONDS_BEFORE_SHOWING", 0)
+    monkeypatch.setattr("boostcore._training.progress._SECONDS_BEFORE_SHOWING", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     boostcore.train(*three_classes, n_estimators=3)
     assert "3/3" in capsys.readouterr().err

@@ -7,7 +7,7 @@ from typing import Any
 import boostcore
 from benchmarks.datasets import Split
 from benchmarks.speed.timing import Seconds
-from boostcore.comparison.peers import make_peer
+from boostcore.comparison._peers import make_peer
 
 THREADS = 2
 SETTINGS: dict[str, Any] = {

@@ -18,7 +18,7 @@ from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import DEFAULT, PLAIN, SETTINGS, THREADS, fit_ours
 from benchmarks.speed.rows import Row, Target, cost, show
-from boostcore.cli.main import main as command_line
+from boostcore._cli.main import main as command_line
 from boostcore.files import read_batches, read_training
 from boostcore.sklearn import BoostClassifier
 

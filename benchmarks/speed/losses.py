@@ -12,7 +12,7 @@ from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import DEFAULT, LIGHTGBMS, PLAIN, fit_ours, time_round
 from benchmarks.speed.rows import Row, cost, errors_of, speedup
 from boostcore.plugin import BaseClassSearch, Floats, Loss
-from boostcore.registry import BUILT_IN, registered_losses
+from boostcore.plugin._registry import BUILT_IN, registered_losses
 
 
 class NumpySoftmax(Loss):

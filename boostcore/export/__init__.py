@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from boostcore.checks import check_choice
-from boostcore.export.ensemble import ExportError
+from boostcore._base.checks import check_choice
+from boostcore._base.numerics import Floats, as_floats
+from boostcore.export._ensemble import ExportError
 from boostcore.model import Model
-from boostcore.numerics import Floats, as_floats
 
 if TYPE_CHECKING:
     import onnx
@@ -30,7 +30,7 @@ def to_onnx(model: Model, *, only: Literal["scores"] | None = None) -> "onnx.Mod
     The scores are `decision_function`. only="scores" leaves out the rest, and works with any link.
     """
     _check_request("onnx", model, only, "scores")
-    from boostcore.export.onnx_graph import build
+    from boostcore.export._onnx_graph import build
 
     return build(model, with_link=only is None)
 
@@ -42,7 +42,7 @@ def to_treelite(model: Model, *, only: Literal["scores", "predictions"] | None =
     only="scores" leaves out the link. only="predictions" lets the margin be a multiple of the scores.
     """
     _check_request("treelite", model, only, "scores", "predictions")
-    from boostcore.export.treelite_model import build
+    from boostcore.export._treelite_model import build
 
     return build(model, only)
 
@@ -50,7 +50,7 @@ def to_treelite(model: Model, *, only: Literal["scores", "predictions"] | None =
 def to_shap(model: Model) -> dict[str, Any]:
     """The argument for `shap.TreeExplainer`, whose values then add up to `decision_function`."""
     _check_request("shap", model, None)
-    from boostcore.export.shap_trees import build
+    from boostcore.export._shap_trees import build
 
     return build(model)
 

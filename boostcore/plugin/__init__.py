@@ -1,13 +1,13 @@
 """Everything that a loss may use. docs/plugins.md is the guide."""
 
-from boostcore.checks import check_choice, check_integer, check_number
-from boostcore.link import Link
-from boostcore.numerics import Floats, argmax, cross_entropy, exp, softmax
-from boostcore.plugin.base_class import BaseClassSearch
-from boostcore.plugin.fit import Fit, Statistics
-from boostcore.plugin.loss import CONTRACT_VERSION, Loss, RegressionLoss
-from boostcore.plugin.step import Step, Stop
-from boostcore.trees import Trees
+from boostcore._base.checks import check_choice, check_integer, check_number
+from boostcore._base.link import Link
+from boostcore._base.numerics import Floats, argmax, cross_entropy, exp, softmax
+from boostcore._trees.grower import Trees
+from boostcore._trees.update import Step, Stop
+from boostcore.plugin._base_class import BaseClassSearch
+from boostcore.plugin._fit import Fit, Statistics
+from boostcore.plugin._loss import CONTRACT_VERSION, Loss, RegressionLoss
 
 __all__ = [
     "CONTRACT_VERSION",

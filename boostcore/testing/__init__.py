@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from boostcore.checks import check_integer
-from boostcore.numerics import Floats
-from boostcore.plugin.loss import Loss
-from boostcore.registry import Origin, PluginError, resolve_loss
-from boostcore.testing import formulas, training
-from boostcore.testing.problem import Problem, require
+from boostcore._base.checks import check_integer
+from boostcore._base.numerics import Floats
+from boostcore.plugin._loss import Loss
+from boostcore.plugin._registry import Origin, PluginError, resolve_loss
+from boostcore.testing import _formulas as formulas
+from boostcore.testing import _training as training
+from boostcore.testing._problem import Problem, require
 
 __all__ = ["check_loss"]
 

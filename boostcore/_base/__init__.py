@@ -1,0 +1,1 @@
+"""What every layer needs: checks, parameters, threads, arithmetic and links."""

@@ -1,0 +1,160 @@
+"""The training parameters, defined once for `train`, the estimators and the command line."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any
+
+from boostcore import limits
+from boostcore._base.checks import check_choice, check_integer, check_number, is_integer, suggest
+
+# ruff: noqa: RUF009  (_parameter returns a dataclasses.field)
+
+Check = Callable[[str, Any], Any]
+
+
+def _parameter(default: Any, help: str, check: Check | None = None, *, optional: bool = False) -> Any:
+    """Parameters without a check are checked against the loss or the data."""
+    metadata = {"help": help, "check": check, "optional": optional or default is None}
+    return field(default=default, metadata=metadata)
+
+
+def _integer(low: int, high: int = 2**63 - 1) -> Check:
+    return partial(check_integer, low=low, high=high)
+
+
+def _check_mapping(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a dict, not {value!r}")
+    return dict(value)
+
+
+def _check_max_features(name: str, value: Any) -> int | float | str:
+    if isinstance(value, str):
+        return check_choice(name, value, ("sqrt", "log2"))
+    return check_integer(name, value, 1) if is_integer(value) else check_number(name, value, at_most=1)
+
+
+def _check_n_jobs(name: str, value: Any) -> int:
+    if check_integer(name, value, -limits.MAX_THREADS, limits.MAX_THREADS) == 0:
+        raise ValueError(f"{name} must be a number of threads, or -1 for all, not 0")
+    return int(value)
+
+
+def _check_verbose(name: str, value: Any) -> bool:
+    return value if isinstance(value, bool) else bool(check_integer(name, value, 0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameters:
+    loss: Any = _parameter("abc-logit", "A registered loss's name, or a loss object.")
+    loss_params: Mapping[str, Any] | None = _parameter(None, "The loss's own parameters.", _check_mapping)
+    n_estimators: int = _parameter(100, "Boosting rounds.", _integer(1, limits.MAX_ROUNDS))
+    learning_rate: float | None = _parameter(
+        None, "Shrinkage of each round; by default the loss's own.", partial(check_number, at_most=1e6)
+    )
+    max_leaf_nodes: int | None = _parameter(
+        None, "Leaves in a tree; by default the loss's own.", _integer(2, limits.MAX_LEAVES)
+    )
+    min_samples_leaf: int | None = _parameter(
+        None,
+        "Fewest rows in a leaf; by default the loss's own, or a twentieth of the rows if less.",
+        _integer(1),
+    )
+    max_depth: int | None = _parameter(None, "Most splits from a tree's root to a leaf.", _integer(1))
+    l2_regularization: float | None = _parameter(
+        None,
+        "Added to a leaf's summed hessian; by default 0, or the loss's own value if X has categories.",
+        partial(check_number, allow_zero=True),
+    )
+    max_bins: int | None = _parameter(
+        None,
+        "Split only between this many bins of a feature; by default splits are exact.",
+        _integer(2, 4096),
+    )
+    subsample: float = _parameter(
+        1.0, "Share of the rows drawn for each round.", partial(check_number, at_most=1)
+    )
+    max_features: int | float | str | None = _parameter(
+        None, 'Features drawn for each node: a count, a share, "sqrt" or "log2".', _check_max_features
+    )
+    splitter: str = _parameter(
+        "best",
+        '"best", or "random" for the best of one random threshold per feature.',
+        partial(check_choice, choices=("best", "random")),
+    )
+    categorical_features: Any = _parameter(
+        None, "Number columns to treat as categories, besides text and category columns."
+    )
+    class_weight: Any = _parameter(None, '"balanced", or a weight for each label.')
+    n_iter_no_change: int | None = _parameter(
+        None,
+        "Stop after this many rounds without a better validation result, and keep the best.",
+        _integer(1),
+    )
+    validation_fraction: float | None = _parameter(
+        None,
+        "Share of the rows held out for validation; 0.1 if early stopping has no eval_set.",
+        partial(check_number, at_most=0.99),
+    )
+    random_state: int | None = _parameter(
+        0, "Seed of all sampling; None draws a new one.", _integer(0), optional=True
+    )
+    n_jobs: int | None = _parameter(None, "Threads; by default one for each usable processor.", _check_n_jobs)
+    verbose: bool | None = _parameter(
+        None,
+        "Whether to show progress; by default on long fits at a terminal or in a notebook.",
+        _check_verbose,
+    )
+
+    def __post_init__(self) -> None:
+        for parameter in fields(self):
+            value, check = getattr(self, parameter.name), parameter.metadata["check"]
+            if check and not (value is None and parameter.metadata["optional"]):
+                object.__setattr__(self, parameter.name, check(parameter.name, value))
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> "Parameters":
+        for name in keywords:
+            if name not in PARAMETER_NAMES:
+                raise TypeError(f"there is no parameter {name!r}. {suggest(name, PARAMETER_NAMES)}")
+        return cls(**keywords)
+
+    def rows_per_leaf(self, default: int, n_rows: int) -> int:
+        return self.min_samples_leaf or min(default, max(1, n_rows // 20))
+
+    def feature_share(self, n_features: int) -> float:
+        return count_features(self.max_features or 1.0, n_features) / n_features
+
+    @property
+    def is_randomised(self) -> bool:
+        return self.subsample < 1 or self.max_features is not None or self.splitter == "random"
+
+
+PARAMETER_NAMES = tuple(parameter.name for parameter in fields(Parameters))
+
+# The parameters that a model keeps, and that a run which continues it inherits.
+KEPT_PARAMETERS = (
+    "learning_rate",
+    "max_leaf_nodes",
+    "min_samples_leaf",
+    "max_depth",
+    "l2_regularization",
+    "max_bins",
+    "subsample",
+    "max_features",
+    "splitter",
+    "n_iter_no_change",
+    "validation_fraction",
+    "random_state",
+)
+
+
+def count_features(max_features: int | float | str, n_features: int) -> int:
+    """How many of the features `max_features` asks for: at least one."""
+    if isinstance(max_features, str):
+        count = int(math.sqrt(n_features) if max_features == "sqrt" else math.log2(n_features or 1))
+    else:
+        count = int(max_features * n_features + 0.5) if isinstance(max_features, float) else max_features
+    return max(1, min(count, n_features))

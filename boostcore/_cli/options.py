@@ -1,0 +1,124 @@
+"""Options that several commands share: the training parameters, and how to read a file."""
+
+import argparse
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from boostcore._base.parameters import PARAMETER_NAMES, Parameters
+
+if TYPE_CHECKING:
+    from boostcore.files import ReadOptions
+
+_WORDS = {"none": None, "true": True, "false": False}
+
+
+def parse_value(text: str) -> Any:
+    """An integer, a number, None, True or False if the text spells one, and otherwise the text."""
+    for convert in (int, float):
+        with suppress(ValueError):
+            return convert(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def _parse_pair(text: str) -> tuple[str, Any]:
+    key, equals, value = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    return key, parse_value(value)
+
+
+def _parse_class_weight(text: str) -> Any:
+    return text if text == "balanced" else _parse_pair(text)
+
+
+# Parameters that are not one plain value. `Parameters` checks all values, so none is checked here.
+_FORMS: dict[str, dict[str, Any]] = {
+    "loss": {"metavar": "NAME", "help": "One of the names that `boostcore losses` lists."},
+    "loss_params": {"metavar": "KEY=VALUE", "type": _parse_pair, "action": "append"},
+    "class_weight": {"metavar": "balanced|LABEL=WEIGHT", "type": _parse_class_weight, "action": "append"},
+    "categorical_features": {"metavar": "NAME", "action": "append"},
+    "verbose": {"action": argparse.BooleanOptionalAction},
+}
+
+
+def add_option(group: Any, name: str, **settings: Any) -> None:
+    """Add --a-name, and --a_name as a spelling that the help leaves out."""
+    if settings.get("action") == "append":
+        settings["help"] += " Repeat the option for more."
+    group.add_argument("--" + name.replace("_", "-"), **{"dest": name} | settings)
+    if "_" in name:
+        group.add_argument("--" + name, **{"dest": name} | settings | {"help": argparse.SUPPRESS})
+
+
+def add_training_options(
+    parser: argparse.ArgumentParser, exclude: Collection[str] = (), title: str = "training parameters"
+) -> None:
+    """One option for each training parameter whose Python name is not in `exclude`."""
+    group = parser.add_argument_group(title)
+    names = [name for name in PARAMETER_NAMES if name not in exclude]
+    for parameter in fields(Parameters):
+        if parameter.name in names:
+            form = _FORMS.get(parameter.name, {"type": parse_value, "metavar": "VALUE"})
+            settings = {"help": parameter.metadata["help"], "default": argparse.SUPPRESS} | form
+            if parameter.default is not None:
+                settings["help"] += f" Default: {parameter.default}."
+            add_option(group, parameter.name, **settings)
+    # A command may give an excluded name another meaning, such as a list of values.
+    parser.set_defaults(training_names=names)
+
+
+def training_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The parameters that the user gave, checked, as keywords for `train`."""
+    keywords = {name: getattr(args, name) for name in args.training_names if hasattr(args, name)}
+    if "loss_params" in keywords:
+        keywords["loss_params"] = dict(keywords["loss_params"])
+    if weights := keywords.get("class_weight"):
+        if "balanced" in weights and len(weights) > 1:
+            raise ValueError("--class-weight takes either 'balanced' or LABEL=WEIGHT pairs, not both.")
+        keywords["class_weight"] = "balanced" if "balanced" in weights else dict(weights)
+    try:
+        Parameters.from_keywords(keywords)
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+    return keywords
+
+
+def match_class_weight(keywords: dict[str, Any], y: Any) -> dict[str, Any]:
+    """The keywords with --class-weight's labels, which arrive as text, in the type of the labels `y`."""
+    weights = keywords.get("class_weight")
+    if not isinstance(weights, dict) or y.dtype.kind in "OU":
+        return keywords
+    return keywords | {"class_weight": {parse_value(label): weight for label, weight in weights.items()}}
+
+
+def add_file_options(parser: argparse.ArgumentParser, exclude: Collection[str] = ()) -> None:
+    """One option for each field of `ReadOptions`. The command adds its own FILE and --target."""
+    group = parser.add_argument_group(
+        "reading files", "Needed only where a message asks for one. A COLUMN is a name or a position."
+    )
+
+    def add(name: str, help: str, **settings: Any) -> None:
+        settings["dest"] = "read_" + settings.get("dest", name)
+        if name not in exclude:
+            add_option(group, name, help=help, default=argparse.SUPPRESS, **settings)
+
+    add("format", "csv, parquet or libsvm. Default: from the file's name.", metavar="NAME")
+    add("separator", "The character between cells, or 'tab'.", metavar="CHAR")
+    add("decimal", "The decimal mark: '.' or ','.", metavar="CHAR")
+    add("header", "Whether the table starts with column names.", action=argparse.BooleanOptionalAction)
+    add("skip", "Lines above the table.", type=int, metavar="N")
+    add("date_format", "As for strptime, such as %%d/%%m/%%Y.", metavar="FORMAT")
+    add("encoding", "Such as cp1252 or utf-16. Default: utf-8.", metavar="NAME")
+    add("null", "Another spelling of a missing value.", dest="nulls", action="append", metavar="TEXT")
+    add("text", "A column to read as categories.", action="append", metavar="COLUMN")
+    add("number", "A column to read as numbers.", dest="numbers", action="append", metavar="COLUMN")
+    add("ignore", "A column to leave out.", action="append", metavar="COLUMN")
+
+
+def read_options(args: argparse.Namespace) -> "ReadOptions":
+    from boostcore.files import ReadOptions
+
+    given = {name: value for name, value in vars(args).items() if name.startswith("read_")}
+    return ReadOptions(**{name.removeprefix("read_"): value for name, value in given.items()})

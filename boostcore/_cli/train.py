@@ -1,0 +1,79 @@
+"""`boostcore train`."""
+
+import argparse
+import math
+import sys
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from boostcore._base.parameters import Parameters
+from boostcore._cli import data, options
+from boostcore._train import train
+from boostcore.model import Model
+from boostcore.plugin._registry import resolve_loss
+from boostcore.storage import load
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE --target COLUMN --output MODEL [options]"
+    parser.add_argument("file", metavar="FILE", type=Path, help="A CSV, TSV, Parquet or LIBSVM file.")
+    data.add_column_options(parser)
+    parser.add_argument("--output", metavar="MODEL", type=Path, required=True, help="The file to write.")
+    options.add_option(
+        parser, "eval_file", metavar="FILE", type=Path, help="Rows like FILE's, to measure each round."
+    )
+    options.add_option(parser, "init_model", metavar="MODEL", type=Path, help="A model to add rounds to.")
+    options.add_training_options(parser)
+    options.add_file_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    keywords = options.training_keywords(args)
+    data.check_outputs({"output": args.output}, [args.file, args.eval_file])
+    init_model = load(args.init_model) if args.init_model else None
+    regression = init_model is None and _is_regression(keywords)
+    rows, eval_set, notation = data.read(args, args.eval_file, regression, init_model)
+    keywords = options.match_class_weight(keywords, rows["y"])
+    try:
+        model = train(**rows, **keywords, eval_set=eval_set, init_model=init_model)
+    except KeyboardInterrupt as interrupt:
+        finished = getattr(interrupt, "model", None)
+        if finished and finished.n_rounds > (init_model.n_rounds if init_model else 0):
+            _save_beside(replace(finished, notation=notation), args.output)
+        raise
+    replace(model, notation=notation).save(args.output)
+    print(_summary(model, len(rows["y"]), args.output))
+    return 0
+
+
+def _is_regression(keywords: dict[str, Any]) -> bool:
+    return resolve_loss(keywords.get("loss", Parameters.loss), keywords.get("loss_params"))[0].is_regression
+
+
+def _save_beside(model: Model, output: Path) -> None:
+    """An unfinished model takes a new name, so it replaces nothing and is not taken for the finished one."""
+    names = (Path(f"{output}.interrupted{number if number > 1 else ''}") for number in count(1))
+    path = next(name for name in names if not name.exists())
+    model.save(path)
+    print(
+        f"\nSaved the {model.n_rounds} finished rounds to {path}. --init-model continues from them.",
+        file=sys.stderr,
+    )
+
+
+def _summary(model: Model, n_rows: int, output: Path) -> str:
+    kinds = [column.kind for column in model.schema.columns.non_numbers.values()]
+    features = f"{model.n_features_in_:,} features ({kinds.count('category'):,} categorical)"
+    target = "regression" if model.classes_ is None else f"{len(model.classes_):,} classes"
+    lines = {
+        "data": f"{n_rows:,} rows, {features}, {target}",
+        "model": f"{model.origin.name}, {model.n_rounds:,} rounds, {model.n_trees:,} trees",
+        "stopped": model.stop_reason,
+    }
+    for name in ("train_loss", "eval_loss", "eval_error"):
+        # A run that continues without an eval file has NaN for its own rounds.
+        if len(model.history.get(name, ())) and not math.isnan(model.history[name][-1]):
+            lines[name.replace("_", " ")] = f"{model.history[name][-1]:.6g}"
+    return "\n".join(f"{name:<12}{text}" for name, text in (lines | {"saved": output}).items())

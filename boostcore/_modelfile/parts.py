@@ -1,0 +1,35 @@
+"""The parts of a model that its file holds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boostcore._base.link import Link
+from boostcore._base.numerics import Floats
+from boostcore._trees.forest import Forest
+from boostcore.inputs import Notation, Schema
+from boostcore.plugin._registry import Origin
+
+
+@dataclass(frozen=True)
+class Unsaved:
+    """In a loaded model, stands for a loss parameter that a file cannot hold, such as a function."""
+
+    type_name: str
+
+
+@dataclass(eq=False, repr=False)
+class Parts:
+    forest: Forest
+    start: Floats  # one score for each class, or just one for regression
+    schema: Schema
+    classes_: np.ndarray | None  # None for regression
+    link: Link | None  # None if only the loss can apply it
+    centres_scores: bool
+    origin: Origin
+    loss_params: dict[str, Any]
+    params: dict[str, Any]  # the other parameters that shaped the trees, with defaults filled in
+    history: dict[str, np.ndarray]  # one entry for each round
+    stop_reason: str
+    notation: Notation | None = None  # set by `boostcore train`

@@ -1,0 +1,123 @@
+"""`train`: from the user's arguments to a run."""
+
+import dataclasses
+import inspect
+import secrets
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from boostcore._base.parameters import KEPT_PARAMETERS, Parameters
+from boostcore._base.threads import Threads
+from boostcore._training.data import TrainingData, prepare
+from boostcore._training.run import Callback, Run
+from boostcore.model import Model
+from boostcore.plugin._loss import Loss
+from boostcore.plugin._registry import Origin, resolve_loss
+
+
+def train(
+    X: Any,
+    y: Any,
+    loss: Any = None,
+    *,
+    sample_weight: Any = None,
+    eval_set: Any = None,
+    init_model: Model | None = None,
+    callbacks: Iterable[Callback] | None = None,
+    **keywords: Any,
+) -> Model:
+    """Train a boosted model.
+
+    X: An array, a list of rows, a pandas, Polars or Arrow table, or a SciPy sparse matrix.
+    y: Labels of any one type, or values for a regression loss.
+    sample_weight: A weight for each row. Rows of weight zero are left out.
+    eval_set: (X, y) or (X, y, sample_weight), measured each round and used for early stopping.
+    init_model: A model to add `n_estimators` more rounds to. Its loss and parameters become the defaults.
+    callbacks: Functions called with a `boostcore.Progress` after each round; True stops training.
+    """
+    if loss is not None:
+        keywords["loss"] = loss
+    if init_model is not None:
+        keywords = _inherit(init_model, keywords)
+    parameters = Parameters.from_keywords(keywords)
+    callbacks = _check_callbacks(callbacks)
+    loss, origin = resolve_loss(parameters.loss, parameters.loss_params)
+    if init_model is not None:
+        _check_same_loss(init_model, loss, origin)
+    if parameters.random_state is None:
+        parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
+    data = prepare(X, y, sample_weight, eval_set, parameters, loss.is_regression, init_model)
+    return train_prepared(data, loss, origin, parameters, init_model, callbacks)
+
+
+def train_prepared(
+    data: TrainingData,
+    loss: Loss,
+    origin: Origin,
+    parameters: Parameters,
+    init_model: Model | None = None,
+    callbacks: Sequence[Callback] = (),
+) -> Model:
+    """`train` on data that is already encoded, which many fits can share."""
+    with origin.blame("in its defaults"):
+        parameters = _fill_in_defaults(parameters, loss, data)
+    with Threads(parameters.n_jobs):
+        return Run(loss, origin, data, parameters, init_model).finish(callbacks)
+
+
+def _inherit(init_model: Model, keywords: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(init_model, Model):
+        raise TypeError(f"init_model must be a boostcore.Model, not {type(init_model).__name__}")
+    inherited = {name: init_model.params[name] for name in KEPT_PARAMETERS if name in init_model.params}
+    class_weight = init_model.params.get("class_weight")
+    inherited["class_weight"] = dict(class_weight) if isinstance(class_weight, list) else class_weight
+    if "loss" not in keywords:
+        inherited["loss"] = init_model.get_loss()
+    elif isinstance(keywords["loss"], str) and keywords["loss"] == init_model.origin.name:
+        keywords = keywords | {"loss": init_model.get_loss()}
+    return inherited | keywords
+
+
+def _check_same_loss(init_model: Model, loss: Loss, origin: Origin) -> None:
+    # One class may be registered under several names, and an object does not say which was meant.
+    if origin != init_model.origin and type(loss) is not type(init_model.loss_object):
+        raise ValueError(f"init_model was trained with {init_model.origin}, not {origin}")
+    if loss.link(len(init_model.start)) != init_model.link:
+        raise ValueError("loss_params would change the link that init_model was trained with")
+
+
+def _check_callbacks(callbacks: Any) -> list[Callback]:
+    listed = list(callbacks) if isinstance(callbacks, Iterable) else [] if callbacks is None else [callbacks]
+    if not all(map(callable, listed)):
+        raise TypeError(f"callbacks must be a list of functions, not {callbacks!r}")
+    return listed
+
+
+def _fill_in_defaults(parameters: Parameters, loss: Loss, data: TrainingData) -> Parameters:
+    l2 = parameters.l2_regularization
+    if l2 is None:
+        l2 = loss.l2_with_categories if (data.schema.level_counts > 0).any() else 0.0
+    return dataclasses.replace(
+        parameters,
+        l2_regularization=l2,
+        learning_rate=parameters.learning_rate or loss.learning_rate,
+        max_leaf_nodes=parameters.max_leaf_nodes or loss.max_leaf_nodes,
+        min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, len(data.training.y)),
+    )
+
+
+def _document_parameters() -> None:
+    """Show the parameters in help() and in editors' completions, without a second list of them."""
+    fields = dataclasses.fields(Parameters)
+    signature = inspect.signature(train)
+    own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    own[2] = own[2].replace(default=Parameters.loss)
+    shared = [
+        inspect.Parameter(f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default) for f in fields[1:]
+    ]
+    train.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    lines = [inspect.getdoc(train) or "", *(f"{f.name}: {f.metadata['help']}" for f in fields)]
+    train.__doc__ = "\n".join(lines)
+
+
+_document_parameters()

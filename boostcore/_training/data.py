@@ -1,0 +1,161 @@
+"""Check and encode the user's data, drop rows of weight zero, and set validation rows aside."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore import inputs
+from boostcore._base.numerics import Floats
+from boostcore._base.parameters import Parameters
+from boostcore.inputs import Matrix, Schema
+from boostcore.model import Model
+
+_DEFAULT_VALIDATION_FRACTION = 0.1
+
+
+@dataclass(frozen=True)
+class Rows:
+    X: Matrix
+    y: np.ndarray  # class numbers, or values
+    weights: Floats | None  # positive, with mean 1
+
+    @classmethod
+    def select(cls, X: Matrix, y: np.ndarray, weights: Floats | None, mask: NDArray[np.bool_]) -> "Rows":
+        if not mask.all():
+            X, y, weights = X[np.flatnonzero(mask)], y[mask], None if weights is None else weights[mask]
+        return cls(X, y, _normalise(weights))
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    schema: Schema
+    classes: np.ndarray | None
+    training: Rows
+    validation: Rows | None
+
+    @property
+    def n_outputs(self) -> int:
+        return 1 if self.classes is None else len(self.classes)
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    eval_set: Any,
+    parameters: Parameters,
+    is_regression: bool,
+    init_model: Model | None,
+) -> TrainingData:
+    n_rows = inputs.count_rows(X)
+    weights = inputs.check_weights(sample_weight, n_rows)
+    classes, targets, weights = _encode_targets(y, n_rows, weights, parameters, is_regression, init_model)
+    is_used = np.ones(n_rows, bool) if weights is None else weights > 0
+    is_held_out = _hold_out(is_used, None if is_regression else targets, eval_set, parameters)
+    is_training = is_used & ~is_held_out
+    if init_model is None:
+        counted = None if is_training.all() else is_training
+        schema, matrix = Schema.infer(X, parameters.categorical_features, counted)
+    else:
+        schema, matrix = init_model.schema, init_model.schema.encode(X)
+    validation = Rows.select(matrix, targets, weights, is_held_out) if is_held_out.any() else None
+    if eval_set is not None:
+        validation = encode_eval_set(eval_set, schema, classes, _weight_of_classes(parameters, classes))
+    return TrainingData(schema, classes, Rows.select(matrix, targets, weights, is_training), validation)
+
+
+def _encode_targets(
+    y: Any,
+    n_rows: int,
+    weights: Floats | None,
+    parameters: Parameters,
+    is_regression: bool,
+    init: Model | None,
+) -> tuple[np.ndarray | None, np.ndarray, Floats | None]:
+    if is_regression:
+        if parameters.class_weight is not None:
+            raise ValueError("class_weight does not apply to a regression loss")
+        return None, inputs.encode_values(y, n_rows), weights
+    if init is not None and init.classes_ is not None:
+        classes, codes = init.classes_, inputs.match_labels(y, init.classes_, n_rows)
+    else:
+        classes, codes = inputs.encode_labels(y, n_rows, None if weights is None else weights > 0)
+    if parameters.class_weight is not None:
+        weights = inputs.class_weights(parameters.class_weight, classes, codes, weights)
+        if init is None and not weights.all():  # a class of weight zero is no class
+            classes, codes = inputs.encode_labels(y, n_rows, weights > 0)
+    return classes, codes, weights
+
+
+def _hold_out(
+    is_used: NDArray[np.bool_], labels: np.ndarray | None, eval_set: Any, parameters: Parameters
+) -> NDArray[np.bool_]:
+    is_held_out = np.zeros_like(is_used)
+    if eval_set is not None or (
+        parameters.validation_fraction is None and parameters.n_iter_no_change is None
+    ):
+        return is_held_out
+    fraction = parameters.validation_fraction or _DEFAULT_VALIDATION_FRACTION
+    is_held_out[draw_rows(is_used, labels, fraction, parameters.random_state)] = True
+    if not is_held_out.any():
+        raise ValueError(f"validation_fraction={fraction} of {is_used.sum()} rows leaves none to validate on")
+    return is_held_out
+
+
+def draw_rows(
+    is_used: NDArray[np.bool_], labels: np.ndarray | None, fraction: float, seed: int | None
+) -> np.ndarray:
+    """Draw that share of the rows class by class, always leaving a class one row to train on."""
+    rows, strata = shuffle_by_class(is_used, labels, seed)
+    is_drawn = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0
+    return rows[is_drawn & (np.diff(strata, prepend=-1) == 0)]
+
+
+def shuffle_by_class(
+    is_used: NDArray[np.bool_], labels: np.ndarray | None, seed: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The used rows, sorted by class and shuffled within it, and their classes."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(is_used))
+    strata = np.zeros(len(rows), int) if labels is None else labels[rows]
+    by_stratum = np.argsort(strata, kind="stable")
+    return rows[by_stratum], strata[by_stratum]
+
+
+def _weight_of_classes(parameters: Parameters, classes: np.ndarray | None) -> Any:
+    """The class weights for an eval_set, so that it is judged by the loss being minimised."""
+    if isinstance(parameters.class_weight, dict) and classes is not None:
+        return {label: w for label, w in parameters.class_weight.items() if label in classes.tolist()}
+    return parameters.class_weight
+
+
+def encode_eval_set(
+    eval_set: Any, schema: Schema, classes: np.ndarray | None, class_weight: Any, what: str = "eval_set"
+) -> Rows:
+    if isinstance(eval_set, list) and len(eval_set) == 1:  # as LightGBM and XGBoost take it
+        eval_set = eval_set[0]
+    if not isinstance(eval_set, (tuple, list)) or len(eval_set) not in (2, 3):
+        raise TypeError("eval_set must be (X, y) or (X, y, sample_weight)")
+    try:
+        matrix = schema.encode(eval_set[0])
+        n_rows = matrix.shape[0]
+        weights = inputs.check_weights(eval_set[2] if len(eval_set) == 3 else None, n_rows)
+        if classes is None:
+            targets = inputs.encode_values(eval_set[1], n_rows)
+        else:
+            targets = inputs.match_labels(eval_set[1], classes, n_rows)
+            weights = inputs.class_weights(class_weight, classes, targets, weights)
+    except ValueError as error:
+        raise ValueError(f"in {what}: {error}") from error
+    return Rows.select(matrix, targets, weights, np.ones(n_rows, bool) if weights is None else weights > 0)
+
+
+def _normalise(weights: Floats | None) -> Floats | None:
+    if weights is None:
+        return None
+    # Rounding to 36 bits removes the last-bit noise that scaling all weights would add, and with it any
+    # difference in how ties between splits fall.
+    fractions, exponents = np.frexp(np.maximum(weights / weights.max(), 1e-200))
+    weights = np.ldexp(np.rint(fractions * 2.0**36), exponents - 36)
+    return None if weights.min() == 1 else weights / weights.mean()

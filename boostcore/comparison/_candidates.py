@@ -1,0 +1,146 @@
+"""Decide what is compared: the task, the losses and peers that fit it, and the grid of settings."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boostcore import inputs
+from boostcore._base.checks import check_choice
+from boostcore._base.parameters import Parameters
+from boostcore.comparison._peers import PEERS, installed_peers
+from boostcore.inputs._cells import is_text
+from boostcore.plugin._loss import Loss, parameter_names
+from boostcore.plugin._registry import PluginError, available_losses, resolve_loss
+
+TASKS = ("classification", "regression")
+
+# Whole numbers are plainly classes if there are few or none is rare, and a quantity if most are rare.
+_FEW_CLASSES, _ROWS_OF_A_CLASS, _ROWS_OF_A_VALUE = 30, 10, 5
+
+
+class Setting(NamedTuple):
+    """One cell of the grid."""
+
+    max_leaf_nodes: int
+    learning_rate: float | None  # None for each loss's own
+
+    def __str__(self) -> str:
+        rate = "each loss's own rate" if self.learning_rate is None else f"rate {self.learning_rate:g}"
+        return f"{self.max_leaf_nodes} leaves, {rate}"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    loss: Any = None  # as given, so that a worker loads a registered loss for itself; None for a peer
+    loss_params: dict[str, Any] = field(default_factory=dict)
+    is_regression: bool | None = None  # None if it did not load
+    failure: str | None = None
+
+
+def make_grid(max_leaf_nodes: Any, learning_rate: Any) -> list[Setting]:
+    leaves = [n or Loss.max_leaf_nodes for n in grid_values("max_leaf_nodes", max_leaf_nodes)]
+    return [Setting(n, rate) for n in leaves for rate in grid_values("learning_rate", learning_rate)]
+
+
+def grid_values(name: str, given: Any) -> list[Any]:
+    values = [getattr(Parameters(**{name: value}), name) for value in _listed(given)]
+    if not values:
+        raise ValueError(f"{name} is an empty list")
+    return list(dict.fromkeys(values))
+
+
+def choose_candidates(
+    y: Any, losses: Any, task: str | None, loss_params: Mapping[str, Any], peers: Any
+) -> tuple[list[Candidate], bool]:
+    """Return the candidates, and whether the task is regression."""
+    loaded = [_load(name, loss, loss_params) for name, loss in _name_losses(losses).items()]
+    task = stated_task(losses, task)
+    is_regression = task == "regression" if task else _is_quantity(y)
+    fitting = [candidate for candidate in loaded if candidate.is_regression in (None, is_regression)]
+    if losses is not None and len(fitting) < len(loaded):
+        misfit = next(candidate for candidate in loaded if candidate.is_regression == (not is_regression))
+        raise ValueError(f"{misfit.name!r} is no loss for {TASKS[is_regression]}")
+    for name in loss_params:
+        if not any(name in candidate.loss_params for candidate in fitting):
+            raise ValueError(f"loss_params has {name!r}, which none of the compared losses takes")
+    return fitting + [Candidate(name) for name in _name_peers(peers)], is_regression
+
+
+def stated_task(losses: Any, task: str | None) -> str | None:
+    """The task, if the caller gave it or named only losses for one."""
+    if task is not None or losses is None:
+        return task and check_choice("task", task, TASKS)
+    kinds = {_load(name, loss, {}).is_regression for name, loss in _name_losses(losses).items()} - {None}
+    return TASKS[True in kinds] if len(kinds) == 1 else None
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not is_text(given) else [given]
+
+
+def _name_losses(losses: Any) -> dict[str, Any]:
+    if isinstance(losses, Mapping):
+        named = {str(name): loss for name, loss in losses.items()}
+    else:
+        named = {}
+        for loss in available_losses() if losses is None else _listed(losses):
+            name = loss if isinstance(loss, str) else _name_of_object(loss)
+            if name in named:
+                raise ValueError(f"losses has {name!r} twice. To compare variants, name each in a dict")
+            named[name] = loss
+    if not named:
+        raise ValueError("losses is empty")
+    return named
+
+
+def _name_of_object(loss: Any) -> str:
+    try:
+        return resolve_loss(loss)[1].name
+    except PluginError:  # its row will say why
+        return getattr(loss, "__name__", type(loss).__name__)
+
+
+def _load(name: str, given: Any, loss_params: Mapping[str, Any]) -> Candidate:
+    """A loss that is broken gets a failed row. A wrong name or parameter is the caller's error."""
+    try:
+        loss = resolve_loss(given)[0]
+    except PluginError as error:
+        return Candidate(name, given, failure=str(error))
+    candidate = Candidate(name, given, is_regression=bool(loss.is_regression))
+    if own := {key: value for key, value in loss_params.items() if key in parameter_names(type(loss))}:
+        resolve_loss(loss, own)
+    return dataclasses.replace(candidate, loss_params=own)
+
+
+def _name_peers(peers: Any) -> list[str]:
+    if peers is None or isinstance(peers, (bool, np.bool_)):
+        if peers and not installed_peers():
+            raise ValueError("no peer is installed: pip install lightgbm xgboost scikit-learn")
+        return installed_peers() if peers else []
+    return [check_choice("a peer", name, PEERS) for name in dict.fromkeys(_listed(peers))]
+
+
+def _is_quantity(y: Any) -> bool:
+    if y is None:
+        raise ValueError("y is missing: give both X and y, or neither for the Letter data")
+    n_rows = inputs.count_rows(y)
+    if any(map(is_text, np.ravel(np.asarray(inputs.take_rows(y, range(min(n_rows, 1))))).tolist())):
+        return False  # even "1" and "2"
+    try:
+        values, counts = np.unique(inputs.encode_values(y, n_rows), return_counts=True)
+    except ValueError:  # encoding the labels will say what is wrong, if anything
+        return False
+    if (values != np.floor(values)).any():
+        return True
+    if not n_rows or counts.min() >= _ROWS_OF_A_CLASS or len(values) <= min(_FEW_CLASSES, n_rows / 2):
+        return False
+    if counts.mean() < _ROWS_OF_A_VALUE:
+        return True
+    raise ValueError(
+        f"the target holds {len(values):,} different whole numbers, which may be classes or a quantity. "
+        'Give task="classification" or task="regression" (--task on the command line)'
+    )

@@ -1,0 +1,141 @@
+"""Train one candidate on one split, and keep only what the comparison needs. This is what a worker runs."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from boostcore import diagnostics
+from boostcore._base.numerics import Floats, argmax
+from boostcore._base.parameters import Parameters
+from boostcore._train import train_prepared
+from boostcore._training.data import Rows
+from boostcore.comparison._candidates import Candidate
+from boostcore.comparison._peer_models import PeerModel, import_peer
+from boostcore.comparison._splits import Split
+from boostcore.inputs import Matrix, Schema
+from boostcore.inputs._columns import Columns
+from boostcore.model import Model
+from boostcore.plugin._registry import PluginError, resolve_loss
+
+CURVE_POINTS = 30
+MARGIN_SHARES = np.linspace(0, 1, 501)
+_LEAST_PROBABILITY = 1e-15
+Stage = tuple[Floats, Floats]  # as `Model.outputs_at` yields it
+
+
+class Fitted(Protocol):
+    """What our models and the peers' have in common."""
+
+    @property
+    def n_rounds(self) -> int: ...
+    @property
+    def n_trees(self) -> int: ...
+    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[Stage]: ...
+
+
+class Curves(NamedTuple):
+    """For classes, the error rate and the log loss; for regression, both are the RMSE."""
+
+    rounds: np.ndarray
+    test_error: Floats
+    train_loss: Floats
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    mistakes: np.ndarray  # by test row: whether it is wrong, or its squared error
+    mean_loss: float  # the log loss, or the absolute error
+    learning_rate: float
+    n_rounds: int
+    n_trees: int
+    train_seconds: float
+    predict_seconds: float
+    note: str | None
+    curves: Curves | None = None
+    margins: Floats | None = None  # quantiles at MARGIN_SHARES
+
+
+def evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves: bool) -> Evaluation | str:
+    """Return the measures, or why the candidate failed."""
+    try:
+        return candidate.failure or _evaluate(candidate, split, parameters, curves)
+    except Exception as error:
+        return str(error) if isinstance(error, PluginError) else f"{type(error).__name__}: {error}"
+
+
+def _evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves: bool) -> Evaluation:
+    model, rate, note, train_seconds = _train(candidate, split, parameters)
+    started = time.perf_counter()
+    [stage] = model.outputs_at(split.test.X, [model.n_rounds])
+    predict_seconds = time.perf_counter() - started
+    mistakes = _mistakes(stage, split.test.y)
+    mean_loss = float(np.average(_losses(stage, split.test.y), weights=split.test.weights))
+    if not (np.isfinite(mean_loss) and np.isfinite(mistakes).all()):
+        raise PluginError("its predictions or their errors are not finite")
+    evaluation = Evaluation(
+        mistakes, mean_loss, rate, model.n_rounds, model.n_trees, train_seconds, predict_seconds, note
+    )
+    if not curves:
+        return evaluation
+    margins = _margin_quantiles(model, split.test)
+    return dataclasses.replace(evaluation, curves=_trace(model, split, parameters), margins=margins)
+
+
+def _train(
+    candidate: Candidate, split: Split, parameters: Parameters
+) -> tuple[Fitted, float, str | None, float]:
+    """The model, its learning rate, a note for the reader, and the seconds spent apart from imports."""
+    if candidate.loss is None:
+        import_peer(candidate.name)
+        started = time.perf_counter()
+        peer = PeerModel(candidate.name, split.data, parameters)
+        return peer, peer.learning_rate, peer.note, time.perf_counter() - started
+    loss, origin = resolve_loss(candidate.loss, candidate.loss_params)
+    started = time.perf_counter()
+    model = train_prepared(split.data, loss, origin, parameters)
+    seconds = time.perf_counter() - started
+    is_short = model.n_rounds < parameters.n_estimators
+    note = f"has {model.n_rounds:,} rounds: {model.stop_reason}" if is_short else None
+    return model, model.params["learning_rate"], note, seconds
+
+
+def _mistakes(stage: Stage, y: np.ndarray) -> np.ndarray:
+    outputs, ranking = stage
+    with np.errstate(over="ignore"):
+        return np.square(outputs[0] - y) if len(outputs) == 1 else argmax(ranking) != y
+
+
+def _losses(stage: Stage, y: np.ndarray) -> Floats:
+    outputs, _ = stage
+    if len(outputs) == 1:
+        return np.abs(outputs[0] - y)
+    return -np.log(np.maximum(outputs[y, np.arange(len(y))], _LEAST_PROBABILITY, dtype=float))
+
+
+def _trace(model: Fitted, split: Split, parameters: Parameters) -> Curves:
+    """Mean mistakes and losses, still squared for regression. A model that stopped early stays level."""
+    spaced = np.linspace(1, np.sqrt(parameters.n_estimators), CURVE_POINTS) ** 2  # denser where curves bend
+    rounds = np.unique(np.rint(spaced).astype(int))
+    stops, stop_of_round = np.unique(np.minimum(rounds, model.n_rounds), return_inverse=True)
+
+    def follow(rows: Rows, measure: Callable[[Stage, np.ndarray], np.ndarray]) -> Floats:
+        stages = model.outputs_at(rows.X, stops.tolist())
+        means = [np.average(measure(stage, rows.y), weights=rows.weights) for stage in stages]
+        return np.array(means)[stop_of_round]
+
+    train_measure = _mistakes if split.data.classes is None else _losses
+    return Curves(rounds, follow(split.test, _mistakes), follow(split.data.training, train_measure))
+
+
+def _margin_quantiles(model: Fitted, rows: Rows) -> Floats | None:
+    if not isinstance(model, Model) or model.classes_ is None:
+        return None
+    # The rows are encoded already, so the model must take plain numbers and class numbers.
+    plain = Schema(Columns(model.n_features_in_))
+    model = dataclasses.replace(model, schema=plain, classes_=np.arange(len(model.classes_)))
+    margins = diagnostics.margins(model, rows.X, rows.y)
+    return np.quantile(margins, MARGIN_SHARES, method="inverted_cdf", weights=rows.weights)

@@ -1,0 +1,180 @@
+"""Train a peer on our encoded data with our parameters, and read its predictions round by round."""
+
+import importlib
+import inspect
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+
+from boostcore._base.numerics import Floats, softmax
+from boostcore._base.parameters import Parameters
+from boostcore._base.threads import count_threads
+from boostcore._training.data import Rows, TrainingData
+from boostcore.comparison._peers import PEERS, make_peer
+from boostcore.inputs import Matrix
+from boostcore.plugin._loss import Loss
+
+_SKLEARN_BINS = 255
+
+# Our parameters as each peer spells them. Only those that the user changed are passed on.
+_SPELLINGS: dict[str, dict[str, str]] = {
+    "max_depth": {"lightgbm": "max_depth", "xgboost": "max_depth", "scikit-learn": "max_depth"},
+    "l2_regularization": {
+        "lightgbm": "reg_lambda",
+        "xgboost": "reg_lambda",
+        "scikit-learn": "l2_regularization",
+    },
+    "max_bins": {"lightgbm": "max_bin", "xgboost": "max_bin", "scikit-learn": "max_bins"},
+    "subsample": {"lightgbm": "subsample", "xgboost": "subsample"},
+    "max_features": {
+        "lightgbm": "feature_fraction_bynode",
+        "xgboost": "colsample_bynode",
+        "scikit-learn": "max_features",
+    },
+    "splitter": {"lightgbm": "extra_trees"},
+    "n_iter_no_change": {
+        "lightgbm": "early_stopping_round",
+        "xgboost": "early_stopping_rounds",
+        "scikit-learn": "n_iter_no_change",
+    },
+}
+
+
+def import_peer(name: str) -> None:
+    """Call it before starting a clock."""
+    importlib.import_module("sklearn.ensemble" if name == "scikit-learn" else PEERS[name])
+
+
+class PeerModel:
+    """Trains when it is made."""
+
+    n_rounds: int
+
+    def __init__(self, name: str, data: TrainingData, parameters: Parameters) -> None:
+        self._name, self._n_outputs = name, data.n_outputs
+        self._n_threads = count_threads(parameters.n_jobs)
+        self._levels = data.schema.level_counts
+        self.learning_rate = parameters.learning_rate or Loss.learning_rate
+        overrides, notes = _translate(name, parameters, data.schema.n_features)
+        self._has_too_many_levels = name == "scikit-learn" and self._levels.max() > _SKLEARN_BINS
+        if self._has_too_many_levels:
+            notes.append(f"takes all but a column's {_SKLEARN_BINS} commonest categories as missing")
+        self.note = "; ".join(notes) or None
+        self._estimator = make_peer(
+            name,
+            n_estimators=parameters.n_estimators,
+            learning_rate=self.learning_rate,
+            max_leaf_nodes=parameters.max_leaf_nodes or Loss.max_leaf_nodes,
+            min_samples_leaf=parameters.rows_per_leaf(Loss.min_samples_leaf, len(data.training.y)),
+            n_jobs=self._n_threads,
+            regression=data.classes is None,
+            **overrides,
+        )
+        fit = {"lightgbm": self._fit_lightgbm, "xgboost": self._fit_xgboost}.get(name, self._fit_sklearn)
+        with self._thread_limit():
+            fit(data.training, data.validation if parameters.n_iter_no_change else None)
+
+    @property
+    def n_trees(self) -> int:
+        return self.n_rounds * (self._n_outputs if self._n_outputs > 2 else 1)
+
+    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[tuple[Floats, Floats]]:
+        """As `Model.outputs_at`."""
+        stages = {"lightgbm": self._lightgbm_scores, "xgboost": self._xgboost_scores}
+        with self._thread_limit():
+            for raw in stages.get(self._name, self._sklearn_scores)(matrix, list(stops)):
+                scores = np.array(raw.reshape(matrix.shape[0], -1).T, float, order="C")
+                if self._n_outputs == 2:  # the peers keep only the log odds
+                    scores = np.vstack([np.zeros_like(scores), scores])
+                outputs = scores if self._n_outputs == 1 else softmax(scores)
+                yield outputs, outputs
+
+    def _fit_lightgbm(self, rows: Rows, validation: Rows | None) -> None:
+        options: dict[str, Any] = {"categorical_feature": np.flatnonzero(self._levels >= 0).tolist()}
+        if validation:
+            import lightgbm
+
+            is_recent = "eval_X" in inspect.signature(lightgbm.LGBMModel.fit).parameters
+            pair = validation.X, validation.y
+            options |= {"eval_X": pair[0], "eval_y": pair[1]} if is_recent else {"eval_set": [pair]}
+            options["eval_sample_weight"] = [validation.weights]
+        booster = self._estimator.fit(rows.X, rows.y, sample_weight=rows.weights, **options).booster_
+        self.n_rounds = booster.best_iteration or booster.current_iteration()
+
+    def _fit_xgboost(self, rows: Rows, validation: Rows | None) -> None:
+        self._estimator.set_params(feature_types=["c" if n >= 0 else "q" for n in self._levels])
+        options: dict[str, Any] = {"verbose": False}
+        if validation:
+            options["eval_set"] = [(validation.X, validation.y)]
+            options["sample_weight_eval_set"] = [validation.weights]
+        booster = self._estimator.fit(rows.X, rows.y, sample_weight=rows.weights, **options).get_booster()
+        self.n_rounds = booster.best_iteration + 1 if validation else booster.num_boosted_rounds()
+
+    def _fit_sklearn(self, rows: Rows, validation: Rows | None) -> None:
+        self._estimator.set_params(categorical_features=self._levels >= 0, early_stopping=bool(validation))
+        options = {}
+        if validation:
+            X = self._common_levels(validation.X)
+            options = {"X_val": X, "y_val": validation.y, "sample_weight_val": validation.weights}
+        self._estimator.fit(self._common_levels(rows.X), rows.y, sample_weight=rows.weights, **options)
+        # It keeps the rounds after its best one, which the others drop.
+        best = int(np.argmax(self._estimator.validation_score_[1:])) + 1 if validation else None
+        self.n_rounds = best or self._estimator.n_iter_
+
+    def _lightgbm_scores(self, matrix: Matrix, stops: list[int]) -> Iterator[np.ndarray]:
+        scores: Any = 0
+        for start, stop in pairwise([0, *stops]):
+            scores = scores + self._estimator.booster_.predict(
+                matrix, start, stop - start, raw_score=True, num_threads=self._n_threads
+            )
+            yield scores
+
+    def _xgboost_scores(self, matrix: Matrix, stops: list[int]) -> Iterator[np.ndarray]:
+        scores = None
+        for span in pairwise([0, *stops]):
+            scores = self._estimator.predict(
+                matrix, output_margin=True, base_margin=scores, iteration_range=span
+            )
+            yield scores
+
+    def _sklearn_scores(self, matrix: Matrix, stops: list[int]) -> Iterator[np.ndarray]:
+        method = "predict" if self._n_outputs == 1 else "decision_function"
+        matrix = self._common_levels(matrix)
+        if stops == [self._estimator.n_iter_]:
+            return iter([getattr(self._estimator, method)(matrix)])
+        stages = islice(getattr(self._estimator, f"staged_{method}")(matrix), stops[-1])
+        return (scores for n_rounds, scores in enumerate(stages, 1) if n_rounds in stops)
+
+    def _common_levels(self, matrix: Matrix) -> Matrix:
+        """scikit-learn refuses more levels than bins. Our codes start with the commonest."""
+        if not self._has_too_many_levels:
+            return matrix
+        return np.where((self._levels >= 0) & (matrix >= _SKLEARN_BINS), np.nan, matrix)
+
+    def _thread_limit(self) -> Any:
+        if self._name != "scikit-learn":
+            return nullcontext()
+        from threadpoolctl import threadpool_limits  # comes with scikit-learn
+
+        return threadpool_limits(self._n_threads, user_api="openmp")
+
+
+def _translate(name: str, parameters: Parameters, n_features: int) -> tuple[dict[str, Any], list[str]]:
+    """The peer's keywords, and a note for each parameter that it cannot follow."""
+    overrides: dict[str, Any] = {"random_state": (parameters.random_state or 0) % 2**31}
+    converted = {"max_features": parameters.feature_share(n_features), "splitter": True}
+    notes = []
+    for ours, spellings in _SPELLINGS.items():
+        value = getattr(parameters, ours)
+        if value == getattr(Parameters, ours):
+            continue
+        if name not in spellings or (ours == "max_bins" and name == "scikit-learn" and value > _SKLEARN_BINS):
+            notes.append(f"cannot follow {ours}={value!r}")
+        else:
+            overrides[spellings[name]] = converted.get(ours, value)
+    if name == "lightgbm" and parameters.subsample < 1:
+        overrides["subsample_freq"] = 1  # or it ignores subsample
+    return overrides, notes

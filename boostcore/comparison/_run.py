@@ -1,0 +1,131 @@
+"""`compare`: from the user's arguments to one fit for each split, setting and candidate."""
+
+import dataclasses
+import secrets
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from boostcore._base.parameters import Parameters
+from boostcore.comparison._candidates import Candidate, Setting, choose_candidates, make_grid
+from boostcore.comparison._evaluation import Evaluation, evaluate
+from boostcore.comparison._output import Comparison
+from boostcore.comparison._pooling import pool
+from boostcore.comparison._splits import DEFAULT_TEST_FRACTION, Splits
+from boostcore.comparison._tables import printable
+from boostcore.datasets import load_letter
+
+_LETTER_TRAINING_ROWS = 15_000
+_NOT_SHOWN = ("n_estimators", "n_jobs", "verbose")
+
+
+def compare(
+    X: Any = None,
+    y: Any = None,
+    losses: Any = None,
+    *,
+    task: str | None = None,
+    test_set: Any = None,
+    test_fraction: float | None = None,
+    folds: int | None = None,
+    sample_weight: Any = None,
+    max_leaf_nodes: Any = None,
+    learning_rate: Any = None,
+    peers: Any = False,
+    curves: bool = False,
+    title: str | None = None,
+    **keywords: Any,
+) -> Comparison:
+    """Train every loss that fits the target on the same rows, and test whether their errors differ.
+
+    X, y: As for `train`. With neither, the Letter data.
+    losses: Names or loss objects, or a dict of them by the names to show. By default all that are installed.
+    task: "classification" or "regression". By default it follows from `losses`, or else from y.
+    test_set, test_fraction, folds: At most one of (X, y) or (X, y, sample_weight), the share of the rows
+        to hold out (0.25), and a number of folds.
+    sample_weight: A weight for each row, in training and in the measures.
+    max_leaf_nodes: The same for every loss (20). A list makes a grid.
+    learning_rate: By default each loss's own. A list makes a grid.
+    peers: True adds LightGBM, XGBoost and scikit-learn where installed; a list of names adds those.
+    curves: Whether to record error and loss by round, and margins, for the plots and the HTML report.
+    title: What the output calls the data.
+    keywords: `train`'s other parameters. Each of `loss_params` goes to the losses that take it.
+
+    Fits run one after another, or on the workers of an enclosing `joblib.parallel_config`.
+    """
+    parameters, grid = _check_parameters(keywords), make_grid(max_leaf_nodes, learning_rate)
+    n_ways = sum(way is not None for way in (test_set, test_fraction, folds))
+    if n_ways > 1:
+        raise ValueError("give only one of a test set, a test fraction and folds")
+    if X is None and y is None:
+        (X, y), title = load_letter(), title or "Letter"
+        if not n_ways and sample_weight is None:
+            cut = _LETTER_TRAINING_ROWS
+            X, y, test_set = X[:cut], y[:cut], (X[cut:], y[cut:])
+    candidates, is_regression = choose_candidates(y, losses, task, parameters.loss_params or {}, peers)
+    splits = Splits(X, y, sample_weight, parameters, is_regression)
+    if test_set is not None:
+        splits.use_test_set(test_set)
+    elif folds is not None:
+        splits.fold(folds)
+    else:
+        splits.hold_out(DEFAULT_TEST_FRACTION if test_fraction is None else test_fraction)
+    cells = [(setting, candidate) for setting in grid for candidate in candidates]
+    fits = _run_fits(cells, splits, parameters, bool(curves))
+    names = [candidate.name for _ in range(len(splits)) for _, candidate in cells]
+    evaluations = list(_show_progress(fits, names, parameters.verbose))
+    results = [
+        pool(candidate.name, setting, evaluations[index :: len(cells)], splits)
+        for index, (setting, candidate) in enumerate(cells)
+    ]
+    return Comparison(
+        results,
+        title=title,
+        classes=splits.classes,
+        split=splits.description,
+        n_folds=len(splits),
+        n_tested=splits.n_tested,
+        test_weights=splits.test_weights,
+        n_estimators=parameters.n_estimators,
+        params={name: getattr(parameters, name) for name in keywords if name not in _NOT_SHOWN},
+    )
+
+
+def _check_parameters(keywords: dict[str, Any]) -> Parameters:
+    for wrong, right in (("loss", "losses"), ("eval_set", "test_set")):
+        if wrong in keywords:
+            raise TypeError(f"compare takes {right}, not {wrong}")
+    parameters = Parameters.from_keywords(keywords)
+    if parameters.random_state is None:  # drawn once, so that all candidates share it
+        return dataclasses.replace(parameters, random_state=secrets.randbits(32))
+    return parameters
+
+
+def _run_fits(
+    cells: list[tuple[Setting, Candidate]], splits: Splits, parameters: Parameters, curves: bool
+) -> Iterator[Evaluation | str]:
+    """Split by split, so that only those in use are held in memory."""
+    import joblib
+
+    # Workers already fill the processors, which on a cluster cannot be counted from here.
+    n_threads = parameters.n_jobs or (1 if joblib.effective_n_jobs(None) > 1 else None)
+    shared = dataclasses.replace(parameters, n_jobs=n_threads, verbose=False)
+    return joblib.Parallel(return_as="generator", batch_size=1)(
+        joblib.delayed(evaluate)(candidate, split, dataclasses.replace(shared, **setting._asdict()), curves)
+        for split in splits
+        for setting, candidate in cells
+    )
+
+
+def _show_progress(fits: Iterable[Any], names: list[str], verbose: bool | None) -> Iterator[Any]:
+    if not (verbose or (verbose is None and (sys.stderr.isatty() or "ipykernel" in sys.modules))):
+        yield from fits
+        return
+    from tqdm.auto import tqdm
+
+    awaited = map(printable, [*names, ""])
+    with tqdm(total=len(names), unit="fit", desc="Comparing", postfix=next(awaited), leave=False) as bar:
+        for fit in fits:
+            bar.update()
+            bar.set_postfix_str(next(awaited))
+            yield fit

@@ -1,0 +1,120 @@
+"""Decides from the training data what each column is, and refuses what would be misread."""
+
+import heapq
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from boostcore import limits
+from boostcore.inputs._cells import EXACT_INTEGERS, Cells, Coded, Numbers, Times, as_coded, is_text
+from boostcore.inputs._columns import Column
+from boostcore.inputs._encoding import as_level
+
+
+def resolve_categorical(requested: Any, names: tuple[str, ...] | None, n_features: int) -> set[int]:
+    """Return the positions that `categorical_features` selects by name, position or mask."""
+    if requested is None:
+        return set()
+    if is_text(requested) or not isinstance(requested, Iterable):
+        raise ValueError(
+            f"categorical_features must be a list of names, positions or booleans, not {requested!r}"
+        )
+    items = [item.item() if isinstance(item, np.generic) else item for item in requested]
+    if items and all(type(item) is bool for item in items):
+        if len(items) != n_features:
+            raise ValueError(
+                f"categorical_features is a mask of {len(items)}, but X has {n_features} columns"
+            )
+        return {index for index, chosen in enumerate(items) if chosen}
+    position_of = {name: index for index, name in enumerate(names or ())}
+    for item in items:
+        if isinstance(item, str):
+            if item not in position_of:
+                lack = "no such column" if names else "no column names"
+                raise ValueError(f"categorical_features names {item!r}, but X has {lack}")
+        elif type(item) is not int or not 0 <= item < n_features:
+            raise ValueError(
+                f"categorical_features holds {item!r}, not a position from 0 to {n_features - 1}"
+            )
+    return {position_of.get(item, item) for item in items}
+
+
+def infer_column(
+    cells: Cells, name: str | None, requested: bool, rows: np.ndarray | None, what: str
+) -> Column:
+    """Describe a column from the rows that count; `requested` if it is in categorical_features."""
+    if isinstance(cells, Times):
+        if requested:
+            raise ValueError(f"{what} holds ordered {cells.kind}s: convert it to text to make it categorical")
+        return Column(name, cells.kind)
+    if isinstance(cells, Numbers) and not requested:
+        refuse_merged_integers(cells, rows, what)
+        return Column(name)
+    coded = as_coded(cells)
+    if not (requested or coded.declared_category):
+        if not any(map(is_text, coded.values)):
+            _refuse_merged_values(coded, rows, what)
+            return Column(name)
+        _refuse_mixed(coded, what)
+    return Column(name, "category", _rank_levels(coded.counts(rows)))
+
+
+def refuse_merged_integers(cells: Numbers, rows: np.ndarray | None, what: str) -> None:
+    if may_merge(cells.data):
+        _refuse_merged_values(as_coded(cells), rows, what)
+
+
+def may_merge(data: np.ndarray) -> bool:
+    """Tell whether an array holds integers too large for float64 to keep all of them apart."""
+    if data.dtype.kind not in "iu" or data.dtype.itemsize < 8:
+        return False
+    return int(data.max(initial=0)) > EXACT_INTEGERS or int(data.min(initial=0)) < -EXACT_INTEGERS
+
+
+def refuse_numbers_as_text(column: Column, what: str) -> None:
+    """NumPy turns a list of mixed rows into strings, numbers included, without a word."""
+    try:
+        np.array(column.levels, dtype=np.float64)
+    except ValueError:
+        return
+    if column.levels:
+        raise ValueError(
+            f"{what} of this string array holds only numbers, such as {column.levels[0]!r}. Build the array "
+            "with dtype=object to keep them numbers, or list the column in categorical_features"
+        )
+
+
+def _refuse_merged_values(coded: Coded, rows: np.ndarray | None, what: str) -> None:
+    if not any(type(value) is int and abs(value) > EXACT_INTEGERS for value in coded.values):
+        return
+    first_with: dict[float, Any] = {}
+    for value in coded.counts(rows):
+        try:
+            other = first_with.setdefault(float(value), value)
+        except OverflowError:
+            raise ValueError(f"{what} holds an integer too large for float64") from None
+        if other != value:
+            raise ValueError(
+                f"{what} holds the integers {other} and {value}, which float64 cannot tell apart. "
+                "Subtract an offset, convert the column to float, or list it in categorical_features"
+            )
+
+
+def _refuse_mixed(coded: Coded, what: str) -> None:
+    number = next((value for value in coded.values if value is not None and not is_text(value)), None)
+    if number is not None:
+        text = next(filter(is_text, coded.values))
+        raise ValueError(
+            f"{what} mixes numbers such as {number!r} with text such as {text!r}. "
+            "Write missing values as None or NaN, or list the column in categorical_features"
+        )
+
+
+def _rank_levels(counts: dict[Any, int]) -> tuple[Any, ...]:
+    merged: dict[Any, int] = {}
+    for value, count in counts.items():
+        level = as_level(value)
+        merged[level] = merged.get(level, 0) + count
+    ranked = heapq.nsmallest(limits.MAX_LEVELS, merged, key=lambda v: (-merged[v], isinstance(v, str), v))
+    return tuple(ranked)

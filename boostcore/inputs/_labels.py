@@ -1,0 +1,143 @@
+"""Class labels: their codes, and their JSON form."""
+
+from typing import Any
+
+import numpy as np
+
+from boostcore import limits
+from boostcore.inputs._cells import Coded, Numbers, Times, as_coded, gaps
+from boostcore.inputs._rows import check_row_mask
+from boostcore.inputs._vectors import read_vector
+
+_REGRESSION_ADVICE = 'To predict a quantity, use a regression loss such as loss="squared-error"'
+
+# The dtypes of `classes` by their names in JSON, with the Python type of their labels.
+_LABEL_TYPES: dict[str, type] = {
+    **{f"{sign}int{bits}": int for sign in ("", "u") for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": float for bits in (16, 32, 64)},
+    "bool": bool,
+    "str": str,
+    "object": str,
+}
+# A fixed-width array pads every label to the longest.
+_MAX_FIXED_WIDTH = 256
+
+
+def encode_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted classes and each row's int32 code.
+
+    Only the rows in the mask `rows` supply classes; a label that they lack gets code -1.
+    """
+    cells = _read_labels(y, n_rows)
+    rows = check_row_mask(rows, n_rows)
+    coded = as_coded(cells)
+    counts = coded.counts(rows)
+    labels = list(counts)
+    _check_types(labels)
+    _check_class_count(labels, sum(counts.values()), n_rows)
+    labels.sort()
+    classes = _as_classes(labels, _class_dtype(y, cells, labels))
+    return classes, _codes(coded, classes)
+
+
+def match_labels(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
+    """Return the int32 code of each row's label, which must be one of `classes`."""
+    coded = as_coded(_read_labels(y, n_rows))
+    codes = _codes(coded, classes)
+    if (codes < 0).any():
+        label = coded.values[coded.codes[codes.argmin()]]
+        raise ValueError(f"y holds the label {label!r}, which is not one of the training classes {classes}")
+    return codes
+
+
+def classes_to_json(classes: np.ndarray) -> dict[str, Any]:
+    return {"dtype": "str" if classes.dtype.kind == "U" else classes.dtype.name, "labels": classes.tolist()}
+
+
+def classes_from_json(obj: Any) -> np.ndarray:
+    """Rebuild the classes from untrusted parsed JSON, or raise ValueError."""
+    if type(obj) is not dict or obj.keys() != {"dtype", "labels"}:
+        raise ValueError("invalid classes: expected an object with the keys dtype and labels")
+    dtype, labels = obj["dtype"], obj["labels"]
+    if type(dtype) is not str or dtype not in _LABEL_TYPES:
+        raise ValueError("invalid classes: the dtype is unknown")
+    if type(labels) is not list or not 2 <= len(labels) <= limits.MAX_CLASSES:
+        raise ValueError(f"invalid classes: expected a list of 2 to {limits.MAX_CLASSES:,} labels")
+    if any(type(v) is not _LABEL_TYPES[dtype] or _is_fractional(v) for v in labels):
+        raise ValueError(f"invalid classes: a label is not valid for dtype {dtype}")
+    if labels != sorted(set(labels)):
+        raise ValueError("invalid classes: the labels are repeated or out of order")
+    return _as_classes(labels, dtype)
+
+
+def _read_labels(y: Any, n_rows: int) -> Numbers | Coded:
+    cells = read_vector(y, n_rows, "y")
+    missing = gaps(cells)
+    if missing.any():
+        raise ValueError(f"y has {missing.sum()} missing (NaN) label(s), the first in row {missing.argmax()}")
+    if isinstance(cells, Times):
+        raise ValueError(f"Unknown label type: y holds {cells.kind}s. Convert them to text to use as classes")
+    return cells
+
+
+def _is_fractional(label: Any) -> bool:
+    return type(label) is float and not label.is_integer()
+
+
+def _check_types(labels: list[Any]) -> None:
+    examples = {type(label): label for label in labels}
+    if bytes in examples:
+        raise ValueError(f"y holds bytes such as {examples[bytes]!r}: decode them to text")
+    if len(examples) > 1 and examples.keys() != {int, float}:
+        raise ValueError(f"y mixes labels of different types, such as {list(examples.values())}")
+    for label in filter(_is_fractional, labels):
+        raise ValueError(
+            f"Unknown label type: continuous. y holds {label}, not a whole number. {_REGRESSION_ADVICE}"
+        )
+
+
+def _check_class_count(labels: list[Any], n_counted: int, n_rows: int) -> None:
+    n_classes = len(labels)
+    if n_classes < 2:
+        found = f"only one class, {labels[0]!r}" if labels else "no class"
+        among = " among the rows used for training" if n_counted < n_rows else ""
+        raise ValueError(f"y has {found}{among}; classification needs at least two")
+    # A small sample of an honest target can have few rows per class, so it gets more slack.
+    if (n_classes > 50 and n_classes > n_counted / 2) or (n_counted > 20 and n_classes > 0.9 * n_counted):
+        raise ValueError(
+            f"y is nearly unique, with {n_classes:,} classes in {n_counted:,} rows, "
+            f"like an identifier or a quantity. {_REGRESSION_ADVICE}"
+        )
+    limits.check_limit("classes", n_classes, limits.MAX_CLASSES)
+    limits.check_limit("scores (rows times classes)", n_rows * n_classes, limits.MAX_SCORE_CELLS)
+
+
+def _class_dtype(y: Any, cells: Numbers | Coded, labels: list[Any]) -> str:
+    if isinstance(cells, Numbers):
+        return cells.data.dtype.name if cells.data.dtype.name in _LABEL_TYPES else "float64"
+    types = set(map(type, labels))
+    if str in types:
+        fixed_width = isinstance(y, (list, tuple)) or (isinstance(y, np.ndarray) and y.dtype.kind == "U")
+        return "str" if fixed_width else "object"
+    if types == {int}:
+        return "int64" if labels[-1] < 2**63 else "uint64"
+    return "bool" if bool in types else "float64"
+
+
+def _as_classes(labels: list[Any], dtype: str) -> np.ndarray:
+    # Fixed-width strings also drop trailing NUL characters.
+    if dtype == "str" and any(len(label) > _MAX_FIXED_WIDTH or label.endswith("\0") for label in labels):
+        dtype = "object"
+    try:
+        with np.errstate(over="ignore"):
+            classes = np.array(labels, dtype=dtype)
+        if classes.tolist() == labels:
+            return classes
+    except OverflowError:
+        pass
+    raise ValueError(f"the class labels do not fit {dtype}")
+
+
+def _codes(coded: Coded, classes: np.ndarray) -> np.ndarray:
+    code_of = {label: code for code, label in enumerate(classes.tolist())}
+    return coded.spread([code_of.get(value, -1) for value in coded.values], -1, np.int32)

@@ -1,0 +1,159 @@
+"""What a model knows about its input: learned from the training table, applied to later ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boostcore.inputs import _inference as inference
+from boostcore.inputs import _sparse as sparse
+from boostcore.inputs._cells import Numbers, has_large_values
+from boostcore.inputs._columns import Column, Columns, columns_from_json, columns_to_json
+from boostcore.inputs._encoding import write_column
+from boostcore.inputs._rows import check_row_mask, is_sparse
+from boostcore.inputs._tables import ArrayTable, Matrix, Table, check_shape, describe_column, open_table
+
+_MISSING_NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True, init=False)
+class Schema:
+    """The columns of a training table, and the way to encode other tables to match."""
+
+    columns: Columns
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        object.__setattr__(self, "columns", columns if isinstance(columns, Columns) else Columns.of(columns))
+
+    @property
+    def n_features(self) -> int:
+        return self.columns.length
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return self.columns.names
+
+    @property
+    def level_counts(self) -> np.ndarray:
+        """A new int32 array: each category's number of levels, which may be 0, and -1 if ordered."""
+        counts = np.full(self.n_features, -1, np.int32)
+        for index, column in self.columns.non_numbers.items():
+            if column.kind == "category":
+                counts[index] = len(column.levels)
+        return counts
+
+    @classmethod
+    def infer(cls, X: Any, categorical_features: Any = None, rows: Any = None) -> tuple["Schema", Matrix]:
+        """Describe and encode X. Only the rows in the mask `rows` decide the levels and their order."""
+        if is_sparse(X):
+            matrix = _check_sparse_for_training(X, categorical_features, rows)
+            return cls(Columns(matrix.shape[1])), matrix
+        table = open_table(X)
+        n_rows, n_features = table.shape
+        rows = check_row_mask(rows, n_rows)
+        requested = inference.resolve_categorical(categorical_features, table.names, n_features)
+        if not requested and (floats := _as_exact_floats(table)) is not None:
+            return cls(Columns(n_features, table.names)), floats
+        columns, matrix = _infer_by_column(table, requested, rows)
+        return cls(columns), matrix
+
+    def encode(self, X: Any) -> Matrix:
+        """Encode X like the training table: frames by name, anything else by position."""
+        if type(X) is np.ndarray and X.dtype.kind == "f":
+            table: Table = ArrayTable(X)
+        elif is_sparse(X):
+            return self._encode_sparse(X)
+        else:
+            table = open_table(X)
+        positions = self._locate(table)
+        if not self.columns.non_numbers:
+            if (floats := table.as_floats(positions)) is not None:
+                return floats
+            if (stored := table.as_sparse(positions)) is not None:
+                return self._encode_sparse(stored)
+        matrix = np.empty((table.shape[0], self.n_features), order="F")
+        for index, cells in enumerate(table.read(positions)):
+            column = self.columns[index]
+            write_column(cells, column, matrix[:, index], describe_column(column.name, index))
+        return matrix
+
+    def to_json(self) -> dict[str, Any]:
+        return columns_to_json(self.columns)
+
+    @classmethod
+    def from_json(cls, obj: Any) -> "Schema":
+        """Rebuild a schema from untrusted parsed JSON, or raise ValueError."""
+        return cls(columns_from_json(obj))
+
+    def _locate(self, table: Table) -> Sequence[int]:
+        """Return each feature's position in the table: a range if the table has just these."""
+        names = self.names
+        if names is None or table.names is None or names == table.names:
+            self._check_width(table.shape[1])
+            return range(self.n_features)
+        position_of = {name: index for index, name in enumerate(table.names)}
+        if missing := [name for name in names if name not in position_of]:
+            shown = ", ".join(map(repr, missing[:_MISSING_NAMES_SHOWN]))
+            more = ", ..." if len(missing) > _MISSING_NAMES_SHOWN else ""
+            raise ValueError(f"X is missing {len(missing)} column(s) seen in training: {shown}{more}")
+        return [position_of[name] for name in names]
+
+    def _check_width(self, width: int) -> None:
+        if width != self.n_features:
+            raise ValueError(f"X has {width} features, but the model is expecting {self.n_features} features")
+
+    def _encode_sparse(self, X: Any) -> Matrix:
+        _check_sparse_shape_and_dtype(X)
+        self._check_width(X.shape[1])
+        for index, column in self.columns.non_numbers.items():
+            what = describe_column(column.name, index)
+            raise ValueError(f"{what} is a {column.kind} column, which a sparse matrix cannot hold")
+        return sparse.as_float64(sparse.canonical(X))
+
+
+def _as_exact_floats(table: Table) -> Matrix | None:
+    """Convert a table of numbers whole, unless integers may have merged on the way."""
+    everything = range(table.shape[1])
+    if isinstance(table, ArrayTable):
+        return None if inference.may_merge(table.array) else table.as_floats(everything)
+    if (stored := table.as_sparse(everything)) is not None and not has_large_values(stored.data):
+        return sparse.as_float64(sparse.canonical(stored))
+    floats = table.as_floats(everything)
+    return None if floats is None or has_large_values(floats) else floats
+
+
+def _infer_by_column(table: Table, requested: set[int], rows: np.ndarray | None) -> tuple[Columns, Matrix]:
+    matrix = np.empty(table.shape, order="F")
+    is_string_array = isinstance(table, ArrayTable) and table.array.dtype.kind in "UST"
+    non_numbers = {}
+    for index, cells in enumerate(table.read(range(table.shape[1]))):
+        name = table.names[index] if table.names else None
+        what = describe_column(name, index)
+        column = inference.infer_column(cells, name, index in requested, rows, what)
+        if is_string_array and index not in requested:
+            inference.refuse_numbers_as_text(column, what)
+        write_column(cells, column, matrix[:, index], what)
+        if column.kind != "number":
+            non_numbers[index] = column
+    return Columns(table.shape[1], table.names, non_numbers), matrix
+
+
+def _check_sparse_shape_and_dtype(X: Any) -> None:
+    check_shape(X.shape)
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X holds complex numbers")
+
+
+def _check_sparse_for_training(X: Any, categorical_features: Any, rows: Any) -> Matrix:
+    _check_sparse_shape_and_dtype(X)
+    rows = check_row_mask(rows, X.shape[0])
+    if inference.resolve_categorical(categorical_features, None, X.shape[1]):
+        raise ValueError("categorical_features needs an array or a data frame, but X is a sparse matrix")
+    matrix = sparse.canonical(X)
+    if inference.may_merge(matrix.data):
+        by_column = (matrix if rows is None else matrix[rows]).tocsc()
+        for index in np.flatnonzero(np.diff(by_column.indptr) > 1).tolist():
+            stored = by_column.data[by_column.indptr[index] : by_column.indptr[index + 1]]
+            inference.refuse_merged_integers(Numbers(stored), None, describe_column(None, index))
+    return sparse.as_float64(matrix)

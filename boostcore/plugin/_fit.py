@@ -1,0 +1,145 @@
+"""The state of one training run, as a loss sees it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from boostcore._base.numerics import Floats
+from boostcore._trees.grower import TreeGrower, Trees
+from boostcore._trees.update import Step, Update
+
+
+class Objective(Protocol):
+    """What a fit needs of its loss."""
+
+    max_step: float | None
+
+    def loss(self, y: np.ndarray, scores: Floats) -> Floats: ...
+
+
+class Statistics(NamedTuple):
+    """A loss's values at some scores, without sample weights. Only `loss` is required of a custom round."""
+
+    loss: Floats  # (rows,)
+    gradient: Any = None  # (classes, rows), and so are the rest
+    hessian: Any = None
+    coupling: Any = None
+
+
+class Fit:
+    """The training rows, their current scores, and the means to grow trees on them. Treat it as read-only."""
+
+    scores: Floats  # (classes, rows)
+    statistics: Statistics  # at `scores`; a round may overwrite its arrays
+
+    def __init__(
+        self,
+        loss: Objective,
+        grower: TreeGrower,
+        y: np.ndarray,
+        n_outputs: int,
+        sample_weight: Floats | None,
+        learning_rate: float,
+        l2_regularization: float,
+        seed: int,
+    ) -> None:
+        self.y = read_only(y)
+        self.n_rows = len(y)
+        self.n_outputs = n_outputs  # classes, or 1 for regression
+        self.outputs = np.arange(n_outputs)[n_outputs == 2 :]  # those that get a tree in a plain round
+        self.sample_weight = None if sample_weight is None else read_only(sample_weight)  # with mean 1
+        self.learning_rate = learning_rate
+        self.l2_regularization = l2_regularization
+        self.in_sample: NDArray[np.bool_] | None = None  # with `subsample`, this round's rows
+        self.is_randomised = False  # whether the same statistics may give another tree next round
+        self.history: list[dict[str, Any]] = []  # a row for each finished round, with its notes
+        self._loss = loss
+        self._grower = grower
+        self._seed = seed
+        self._buffers: dict[str, Floats] = {}
+
+    @property
+    def round_index(self) -> int:
+        """How many rounds are finished, those of `init_model` included."""
+        return len(self.history)
+
+    def grow(
+        self,
+        gradient: ArrayLike,
+        hessian: ArrayLike,
+        outputs: Sequence[int] | NDArray[Any] | None = None,
+        *,
+        bases: Sequence[int] | NDArray[Any] | None = None,
+        coupling: ArrayLike | None = None,
+        criterion: str = "squares",
+        split_by: str = "hessian",
+    ) -> Trees:
+        """Grow a tree, in parallel, for each of `outputs`: on that class's row of the statistics.
+
+        With `bases`, tree t raises class k = outputs[t] and lowers b = bases[t]: its gradient is g[k] - g[b]
+        and its hessian h[k] + h[b] + 2 coupling[k] coupling[b].
+
+        Criterion "squares" maximises the sum over leaves of G^2/H, or with split_by="rows" of G^2/n.
+        Criterion "error" minimises the sum of |gradient| over rows whose sign differs from their leaf's.
+        """
+        check_shapes(self.scores.shape, gradient=gradient, hessian=hessian)
+        return self._grower.grow(
+            gradient,
+            hessian,
+            self.outputs if outputs is None else outputs,
+            bases=bases,
+            coupling=coupling,
+            criterion=criterion,
+            split_by=split_by,
+            seed=self._round_seed,
+        )
+
+    def grow_on_classes(self, weights: ArrayLike, *, criterion: str = "gini") -> Trees:
+        """Grow one tree that parts the classes under row weights, by "gini" or "error"."""
+        check_shapes((self.n_rows,), weight=weights)
+        seed = self._round_seed
+        return self._grower.grow_on_classes(self.y, self.n_outputs, weights, criterion=criterion, seed=seed)
+
+    def loss_after(self, step: Step) -> float:
+        """The summed training loss that a step would leave, once clipped and shrunk."""
+        trial = self.buffer("trial scores")
+        Update(step, self.n_outputs, self._loss.max_step, self.learning_rate).apply(self.scores, trial)
+        return self.total(self._loss.loss(self.y, trial))
+
+    def total(self, values: Floats) -> float:
+        """The sum of a value over the rows, times their sample weights."""
+        check_shapes((self.n_rows,), loss=values)
+        values = np.asarray(values, np.float64)
+        with np.errstate(over="ignore"):
+            return float((values if self.sample_weight is None else values * self.sample_weight).sum())
+
+    def buffer(self, name: str) -> Floats:
+        """An array shaped like the scores, the same one for each name, to save allocating it every round."""
+        if name not in self._buffers:
+            self._buffers[name] = np.empty((self.n_outputs, self.n_rows))
+        return self._buffers[name]
+
+    def exchange_buffer(self, name: str, array: Floats) -> Floats:
+        """Take a buffer for good, leaving `array` in its place."""
+        taken, self._buffers[name] = self.buffer(name), array
+        return taken
+
+    @property
+    def _round_seed(self) -> int:
+        return (self._seed * 0x9E3779B97F4A7C15 + self.round_index * 0xD1342543DE82EF95) % 2**64
+
+
+def check_shapes(shape: tuple[int, ...], **arrays: Any) -> None:
+    for name, array in arrays.items():
+        if np.shape(array) != shape:
+            axes = "(classes, rows)" if len(shape) == 2 else "(rows,)"
+            found = "is missing" if array is None else f"has shape {np.shape(array)}"
+            raise ValueError(f"the {name} {found}; it must have shape {axes} = {shape}")
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view

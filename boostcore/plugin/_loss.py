@@ -1,0 +1,122 @@
+"""The loss contract: statistics, leaf rule, round, start and link, with their defaults."""
+
+import inspect
+import math
+from typing import Any
+
+import numpy as np
+
+from boostcore._base.link import Link
+from boostcore._base.numerics import Floats
+from boostcore._trees.grower import Trees
+from boostcore._trees.update import Step, Stop
+from boostcore.plugin._fit import Fit, Statistics
+
+CONTRACT_VERSION = 1
+
+
+class Loss:
+    """A classification loss. Define `loss` and `derivatives`; override the rest as needed.
+
+    Scores have shape (classes, rows), also for two classes, and `y` holds class numbers. Ignore sample
+    weights: boostcore applies them. Parameters are the constructor's arguments, kept as attributes of the
+    same names, as in a dataclass. One object may serve many fits, so it keeps no other state.
+    """
+
+    # Fixed, not CONTRACT_VERSION: a plugin that names no contract was written for the first.
+    contract_version: int = 1
+    is_regression: bool = False
+
+    # Defaults for the training parameters of the same names.
+    max_leaf_nodes: int = 20
+    learning_rate: float = 0.1
+    min_samples_leaf: int = 10
+    # Sets of levels can isolate almost any rows, and unpenalised leaves then grow overconfident.
+    l2_with_categories: float = 1.0  # the default l2_regularization if X has categories; otherwise it is 0
+
+    init: str = "prior"  # or "zero"
+    split_by: str = "hessian"  # or "rows", for gains of G^2/n
+    max_step: float | None = 4.0  # leaves are clipped to this before shrinkage
+    halves_steps: bool = True  # while they would raise the training loss
+    converged_at: float = 1e-14  # training stops when the summed loss is no more than this
+    stops_on: str = "eval_loss"  # or "eval_error": what early stopping follows
+    centres_scores: bool = False  # whether decision_function subtracts each row's mean score
+    surrogates: tuple[str, ...] = ()  # of "gradient" and "hessian", those that are not the loss's derivatives
+
+    def loss(self, y: np.ndarray, scores: Floats) -> Floats:
+        """Each row's loss, of shape (rows,)."""
+        raise NotImplementedError("a loss must define loss(y, scores)")
+
+    def derivatives(self, y: np.ndarray, scores: Floats) -> tuple[Floats, ...]:
+        """The loss's gradient and the diagonal of its hessian, each shaped like the scores.
+
+        A third array c may follow, if the second derivative in classes j and k is -c[j] * c[k].
+        """
+        raise NotImplementedError("a loss must define derivatives(y, scores), or its own statistics")
+
+    def statistics(self, fit: Fit, scores: Floats) -> Statistics:
+        """All that the next round needs. Override it to share work between the loss and its derivatives."""
+        losses, derivatives = self.loss(fit.y, scores), self.derivatives(fit.y, scores)
+        if not isinstance(derivatives, (tuple, list)) or len(derivatives) not in (2, 3):
+            raise ValueError("derivatives() must return (gradient, hessian) or (gradient, hessian, coupling)")
+        return Statistics(losses, *derivatives)
+
+    def leaf_values(self, fit: Fit, trees: Trees) -> Floats:
+        """The values before clipping and shrinkage, of shape (trees, leaves). By default a Newton step."""
+        curvature = trees.hessian + fit.l2_regularization
+        steps = np.divide(-trees.gradient, curvature, out=np.zeros_like(curvature), where=curvature > 0)
+        if self.is_regression or trees.bases[0] >= 0:
+            return steps
+        # The K trees of a round each assume that the other scores stand still.
+        return steps * ((fit.n_outputs - 1) / fit.n_outputs)
+
+    def round(self, fit: Fit) -> Step | Stop:
+        """Grow one round's trees. By default one for each class, or a single one for two classes."""
+        trees = fit.grow(fit.statistics.gradient, fit.statistics.hessian, split_by=self.split_by)
+        return Step(trees, self.leaf_values(fit, trees))
+
+    def start(self, fit: Fit) -> Floats:
+        """The scores before the first round, of shape (classes,)."""
+        if self.init == "zero":
+            return np.zeros(fit.n_outputs)
+        # math.log, because the last bit of np.log differs between processors.
+        logs = np.array([math.log(total) for total in np.bincount(fit.y, fit.sample_weight, fit.n_outputs)])
+        return logs - logs.mean()
+
+    def link(self, n_classes: int) -> Link | None:
+        """The standard link, or None to have `probabilities` called instead."""
+        overrides_probabilities = type(self).probabilities is not Loss.probabilities
+        return None if overrides_probabilities else Link("softmax")
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """Override this for a link that is not standard. A saved model then needs the plugin to predict."""
+        link = self.link(len(scores))
+        if link is None:
+            raise NotImplementedError("a loss with no standard link must define probabilities(scores)")
+        return link(scores)
+
+    def row_weights(self, y: np.ndarray, scores: Floats) -> Floats:
+        """How much each row weighs, up to a common factor, for `diagnostics`. By default its loss."""
+        return self.loss(y, scores)
+
+    def get_params(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in parameter_names(type(self))}
+
+
+class RegressionLoss(Loss):
+    """A loss for real-valued targets. Scores have shape (1, rows)."""
+
+    is_regression = True
+    max_step = None
+    converged_at = -math.inf  # targets come in any units, so no loss is small in itself
+
+    def start(self, fit: Fit) -> Floats:
+        return np.array([0.0 if self.init == "zero" else fit.total(fit.y) / fit.n_rows])
+
+    def link(self, n_classes: int) -> Link | None:
+        return Link("identity") if super().link(n_classes) else None
+
+
+def parameter_names(loss_type: type[Loss]) -> list[str]:
+    parameters = inspect.signature(loss_type).parameters.values()
+    return [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]

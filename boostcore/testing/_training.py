@@ -1,0 +1,86 @@
+"""Checks that train small models, and so cover the start, the leaf rule and the round."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from boostcore._base.numerics import Floats
+from boostcore._train import train
+from boostcore.model import Model
+from boostcore.plugin._loss import Loss, parameter_names
+from boostcore.testing._problem import Problem, require
+
+
+def check_repeatability(loss: Loss, problem: Problem) -> None:
+    for name in parameter_names(type(loss)):
+        require(hasattr(loss, name), f"the constructor must keep its parameter {name!r} as self.{name}")
+    first = _scores(loss, problem)
+    _train(loss, problem.take(np.arange(1, len(problem.y))), subsample=0.5)
+    require(
+        np.array_equal(first, _scores(loss, problem)),
+        "the same fit gave two models: the loss keeps state between fits, or draws unseeded numbers",
+    )
+
+
+def check_parameters(loss: Loss, problem: Problem) -> None:
+    """A loaded model builds its loss again from the JSON of `get_params()`."""
+    params = loss.get_params()
+    try:
+        text = json.dumps(params, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise AssertionError(f"its parameters {params} cannot be saved as JSON: {error}") from error
+    rebuilt = type(loss)(**json.loads(text))
+    require(
+        json.dumps(rebuilt.get_params()) == text,
+        f"built again from {params}, it has {rebuilt.get_params()}. The constructor must keep them as given",
+    )
+    require(
+        np.array_equal(_scores(loss, problem), _scores(rebuilt, problem)),
+        f"built again from {params}, it trains a different model. Every setting must be a parameter",
+    )
+
+
+def check_descent(loss: Loss, problem: Problem) -> None:
+    model = _train(loss, problem, n_estimators=20)
+    first, last = (loss.loss(problem.y, model.raw_scores(problem.X, n)).mean() for n in (0, None))
+    require(
+        last < first - 1e-6 * abs(first),
+        f"training does not lower the loss: it went from {first:.6g} to {last:.6g} in {model.n_rounds} "
+        f"rounds ({model.stop_reason}). Check the signs of the gradient and the leaf values; "
+        "if the hessian can vanish, set max_step",
+    )
+    if not loss.is_regression:
+        accuracy = np.mean(model.predict(problem.X) == problem.y)
+        require(
+            accuracy > 1 / problem.n_outputs,
+            f"the loss falls, yet only {accuracy:.0%} of the rows are predicted right. Check the link",
+        )
+
+
+def check_weights(loss: Loss, problem: Problem) -> None:
+    """Double every row: one half by weight and the other by repeating it, and then the other way round.
+
+    Both sets have the same size and mean weight, so a rule that smooths by those is judged fairly.
+    """
+    halves = np.split(problem.X[:, 2].argsort(), 2)
+    scores = []
+    for doubled, repeated in (halves, halves[::-1]):
+        case = problem.take(np.concatenate([doubled, repeated, repeated]))
+        case.weights[: len(doubled)] *= 2
+        # A few stumps, because deeper in a tree splits tie, and rounding would choose between them.
+        model = _train(loss, case, sample_weight=case.weights, max_leaf_nodes=2, min_samples_leaf=1)
+        scores.append(model.raw_scores(problem.X))
+    require(
+        np.allclose(scores[0], scores[1], rtol=1e-6, atol=1e-6),
+        "a row of weight 2 does not act as a repeated row. fit.grow, fit.total and the sums in Trees apply "
+        "the weights already; anything else that sums over rows must use fit.sample_weight, once",
+    )
+
+
+def _train(loss: Loss, problem: Problem, n_estimators: int = 4, **parameters: Any) -> Model:
+    return train(problem.X, problem.y, loss, n_estimators=n_estimators, n_jobs=1, verbose=False, **parameters)
+
+
+def _scores(loss: Loss, problem: Problem) -> Floats:
+    return _train(loss, problem).raw_scores(problem.X)
