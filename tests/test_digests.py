@@ -5,6 +5,9 @@ After a change that is meant to alter models, `python tests/test_digests.py` pin
 
 import hashlib
 import json
+import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -63,6 +66,20 @@ def built_in_losses():
 @pytest.mark.parametrize("loss", built_in_losses())
 def test_models_have_their_pinned_bytes(loss):
     assert {case: digest(loss, case) for case in CASES} == json.loads(PINNED.read_text())[loss]
+
+
+def test_the_c_library_changes_no_byte():
+    """Without fused multiply-add, glibc's exp and log round differently."""
+    environment = os.environ | {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA"}
+    command = [sys.executable, "-c", "import test_digests; print(test_digests.digest_of_votes())"]
+    printed = subprocess.check_output(command, cwd=Path(__file__).parent, env=environment, text=True)
+    assert printed.strip() == digest_of_votes()
+
+
+def digest_of_votes():
+    X, y = boostcore.datasets.load_letter()
+    models = (boostcore.train(X[:3000], y[:3000], loss, n_estimators=150) for loss in ("adaboost", "samme-r"))
+    return hashlib.sha256(b"".join(model.forest.values.tobytes() for model in models)).hexdigest()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ import numpy as np
 import oracle
 import pytest
 
-from boostcore.plugin import Link, argmax, cross_entropy, exp, softmax
+from boostcore.plugin import Link, argmax, cross_entropy, exp, log, softmax, total
 
 
 def test_exp_is_accurate_and_never_zero_or_infinite():
@@ -62,3 +62,19 @@ def test_links_follow_their_formula_and_survive_extreme_scores(kind):
     np.testing.assert_allclose(Link(kind, 2)(scores), unnormalised / unnormalised.sum(axis=0))
     extreme = Link(kind, 2)(np.array([[-2000.0, 2000], [-1000, -2000], [-3000, -2000]]))
     np.testing.assert_allclose(extreme, [[0, 1], [1, 0], [0, 0]], atol=1e-12)
+
+
+def test_log_is_accurate_over_the_whole_range_and_never_infinite():
+    values = np.concatenate([np.geomspace(1e-307, 1e308, 5001), 1 + np.linspace(-1e-3, 1e-3, 101)])
+    np.testing.assert_allclose(log(values), np.log(values), rtol=1e-15)
+    assert np.isfinite(log([0, 5e-324, np.inf])).all()
+    assert np.isnan(log(np.nan))
+
+
+@pytest.mark.parametrize("shape", [(0,), (3,), (35_001,), (4, 7, 300), (0, 5), (5, 0)])
+def test_total_sums_the_trailing_axes(shape):
+    values = np.random.default_rng(0).random(shape)
+    for keep in range(len(shape)):
+        np.testing.assert_allclose(
+            total(values, keep), values.sum(tuple(range(keep, len(shape)))), rtol=1e-14
+        )

@@ -1,6 +1,5 @@
 """The standard ways from scores to probabilities, which a saved model can apply without its plugin."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,4 +56,4 @@ def _coherence(scaled: Floats, scale: float) -> Floats:
     # 1 - q would round to zero for a confident class, so it is summed from the others.
     is_top = q > 0.5
     others = np.where(is_top, sum_classes(np.where(is_top, 0, q)), 1 - q)
-    return q * (others + q * math.exp(-scale))
+    return q * (others + q * exp(-scale))

@@ -1,9 +1,13 @@
-"""Compiled, threaded array functions that give the same bits on every processor, as NumPy's exp does not.
+"""Compiled array functions that give the same bits on every processor and with every version of NumPy.
+
+NumPy's exp, log, sums and random draws do not, and neither do those of the C library.
 
 Scores are class-major, of shape (classes, rows).
 """
 
-import functools
+import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,17 +24,45 @@ def as_floats(values: ArrayLike) -> Floats:
 
 def exp(values: ArrayLike, out: Floats | None = None) -> Floats:
     """exp, with the argument held to -708..709 so that the result is never zero or infinite."""
-    values = as_floats(values)
+    return _map(arithmetic.exp, values, out)
+
+
+def log(values: ArrayLike, out: Floats | None = None) -> Floats:
+    """log, with the argument held to the positive normal floats so that the result is never infinite."""
+    return _map(arithmetic.log, values, out)
+
+
+def _map(kernel: Callable[..., None], values: ArrayLike, out: Floats | None) -> Floats:
+    values = np.asarray(values, np.float64, order="C")
     out = np.empty_like(values) if out is None else out
     if not out.flags.c_contiguous:
         raise ValueError("out must be C-contiguous")
-    arithmetic.exp(current_team(), values.reshape(-1), out.reshape(-1))
+    kernel(current_team(), values.reshape(-1), out.reshape(-1))
     return out
+
+
+def total(values: ArrayLike, keep: int = 0) -> Any:
+    """Sum over all axes but the first `keep`. The sum of everything is a float."""
+    values = as_floats(values)
+    shape = values.shape[:keep]
+    sums = np.empty(math.prod(shape))
+    arithmetic.sum_rows(values.reshape(len(sums), math.prod(values.shape[keep:])), sums)
+    return sums.reshape(shape) if keep else sums.item()
+
+
+def random_words(seed: int, stream: int, count: int) -> NDArray[np.uint64]:
+    """Distinct 64-bit numbers. Each depends on the seed, the stream and its own position alone."""
+    words = np.empty(count, np.uint64)
+    arithmetic.hash_counters(seed, stream % 2**64, words)
+    return words
 
 
 def sum_classes(scores: Floats) -> Floats:
     """Add the classes in order. NumPy's sum takes another order for a single row, and so gives other bits."""
-    return functools.reduce(np.add, scores)
+    sums = scores[0].copy()
+    for addend in scores[1:]:
+        sums += addend
+    return sums
 
 
 def softmax(scores: ArrayLike) -> Floats:

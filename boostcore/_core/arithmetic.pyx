@@ -1,12 +1,14 @@
 """Threaded arithmetic on class-major scores, with the same bits on every processor."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 from boostcore._core.dispatch cimport kernels
+from boostcore._core.kernels.growth cimport scramble
 from boostcore._core.kernels.scores cimport UPDATE_ROWS, TreeShape, Update
-from boostcore._core.kernels.softmax cimport ROWS_PER_TASK, VALUES_PER_TASK, Argmax, Exponential, Softmax
+from boostcore._core.kernels.softmax cimport ROWS_PER_TASK, VALUES_PER_TASK, Argmax, Elementwise, Softmax
+from boostcore._core.kernels.vector cimport sum_of
 from boostcore._core.memory cimport Arena, divide_up
-from boostcore._core.team cimport Team
+from boostcore._core.team cimport Task, Team
 
 
 cdef double* start_of(double[:, ::1] array, const double[:, ::1] scores) except? NULL:
@@ -60,11 +62,42 @@ def argmax(Team team not None, const double[:, ::1] scores not None, int32_t[::1
     team.run(kernels().argmax_rows, &job, divide_up(job.n_rows, ROWS_PER_TASK), job.n_rows * job.n_classes)
 
 
-def exp(Team team not None, const double[::1] values not None, double[::1] out not None):
+cdef int map_values(Task kernel, Team team, const double[::1] values, double[::1] out) except -1:
     if len(values) != len(out):
         raise ValueError("the output's length differs from the values'")
-    cdef Exponential job = Exponential(&values[0], &out[0], len(values))
-    team.run(kernels().exp_values, &job, divide_up(job.count, VALUES_PER_TASK), 3. * job.count)
+    cdef Elementwise job = Elementwise(&values[0], &out[0], len(values))
+    return team.run(kernel, &job, divide_up(job.count, VALUES_PER_TASK), 3. * job.count)
+
+
+def exp(Team team not None, const double[::1] values not None, double[::1] out not None):
+    map_values(kernels().exp_values, team, values, out)
+
+
+def log(Team team not None, const double[::1] values not None, double[::1] out not None):
+    map_values(kernels().log_values, team, values, out)
+
+
+cdef double sum_by_halves(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t half = count // 8 * 4
+    if count <= 256:
+        return sum_of(values, count)
+    return sum_by_halves(values, half) + sum_by_halves(values + half, count - half)
+
+
+def sum_rows(const double[:, ::1] values not None, double[::1] out not None):
+    """Sum each row, in an order that depends on its length alone."""
+    cdef Py_ssize_t row
+    if len(out) != values.shape[0]:
+        raise ValueError("there must be an output for each row")
+    for row in range(len(out)):
+        out[row] = sum_by_halves(&values[row, 0], values.shape[1])
+
+
+def hash_counters(uint64_t seed, uint64_t stream, uint64_t[::1] out not None):
+    """Fill `out` with random words, no two of them equal."""
+    cdef Py_ssize_t i
+    for i in range(len(out)):
+        out[i] = scramble(scramble(seed, stream), i)
 
 
 def add_leaves(

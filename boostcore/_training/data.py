@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore import inputs
-from boostcore._base.numerics import Floats
+from boostcore._base.numerics import Floats, random_words, total
 from boostcore._base.parameters import Parameters
 from boostcore.inputs import Matrix, Schema
 from boostcore.model import Model
@@ -117,7 +117,8 @@ def shuffle_by_class(
     is_used: NDArray[np.bool_], labels: np.ndarray | None, seed: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The used rows, sorted by class and shuffled within it, and their classes."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(is_used))
+    rows = np.flatnonzero(is_used)
+    rows = rows[random_words(seed or 0, -1, len(rows)).argsort()]
     strata = np.zeros(len(rows), int) if labels is None else labels[rows]
     by_stratum = np.argsort(strata, kind="stable")
     return rows[by_stratum], strata[by_stratum]
@@ -158,4 +159,4 @@ def _normalise(weights: Floats | None) -> Floats | None:
     # difference in how ties between splits fall.
     fractions, exponents = np.frexp(np.maximum(weights / weights.max(), 1e-200))
     weights = np.ldexp(np.rint(fractions * 2.0**36), exponents - 36)
-    return None if weights.min() == 1 else weights / weights.mean()
+    return None if weights.min() == 1 else weights / (total(weights) / len(weights))

@@ -8,7 +8,7 @@ import numpy as np
 
 from boostcore import limits
 from boostcore._base.link import Link
-from boostcore._base.numerics import as_floats
+from boostcore._base.numerics import as_floats, random_words
 from boostcore._base.parameters import KEPT_PARAMETERS, Parameters
 from boostcore._base.threads import current_team
 from boostcore._training import history
@@ -126,9 +126,8 @@ class Run:
 
     def _draw_rows(self) -> None:
         if self._parameters.subsample < 1:
-            seed = [self._parameters.random_state or 0, self._fit.round_index]
-            draws = np.random.default_rng(seed).random(self._fit.n_rows)
-            self._fit.in_sample = draws <= max(self._parameters.subsample, draws.min())
+            draws = random_words(self._parameters.random_state or 0, self._fit.round_index, self._fit.n_rows)
+            self._fit.in_sample = draws <= max(int(self._parameters.subsample * 2**64), draws.min())
             self._grower.sample(self._fit.in_sample)
 
     def _model(self, stop_reason: str) -> Model:

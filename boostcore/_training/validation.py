@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from boostcore._base.numerics import Floats, argmax
+from boostcore._base.numerics import Floats, argmax, total
 from boostcore._base.threads import current_team
 from boostcore._training.data import Rows
 from boostcore._trees.forest import Forest
@@ -41,4 +41,4 @@ class Validation:
 
     def _mean(self, values: np.ndarray) -> float:
         with np.errstate(over="ignore"):
-            return float(np.mean(values if self._rows.weights is None else values * self._rows.weights))
+            return total(values if self._rows.weights is None else values * self._rows.weights) / len(values)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from boostcore._base.numerics import total
 from boostcore.inputs._vectors import read_finite
 
 
@@ -50,7 +51,7 @@ def _balance(n_classes: int, codes: np.ndarray, weights: np.ndarray) -> np.ndarr
     totals = np.bincount(np.maximum(codes, 0), weights, n_classes)
     present = totals > 0
     factors = np.zeros(n_classes)
-    factors[present] = totals.sum() / (present.sum() * totals[present])
+    factors[present] = total(totals) / (present.sum() * totals[present])
     return factors
 
 

@@ -2,7 +2,7 @@
 
 from boostcore._base.checks import check_choice, check_integer, check_number
 from boostcore._base.link import Link
-from boostcore._base.numerics import Floats, argmax, cross_entropy, exp, softmax
+from boostcore._base.numerics import Floats, argmax, cross_entropy, exp, log, softmax, sum_classes, total
 from boostcore._trees.grower import Trees
 from boostcore._trees.update import Step, Stop
 from boostcore.plugin._base_class import BaseClassSearch
@@ -27,5 +27,8 @@ __all__ = [
     "check_number",
     "cross_entropy",
     "exp",
+    "log",
     "softmax",
+    "sum_classes",
+    "total",
 ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from boostcore._base.numerics import Floats
+from boostcore._base.numerics import Floats, total
 from boostcore._trees.grower import TreeGrower, Trees
 from boostcore._trees.update import Step, Update
 
@@ -113,7 +113,7 @@ class Fit:
         check_shapes((self.n_rows,), loss=values)
         values = np.asarray(values, np.float64)
         with np.errstate(over="ignore"):
-            return float((values if self.sample_weight is None else values * self.sample_weight).sum())
+            return total(values if self.sample_weight is None else values * self.sample_weight)
 
     def buffer(self, name: str) -> Floats:
         """An array shaped like the scores, the same one for each name, to save allocating it every round."""

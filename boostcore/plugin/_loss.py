@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from boostcore._base.link import Link
-from boostcore._base.numerics import Floats
+from boostcore._base.numerics import Floats, log, total
 from boostcore._trees.grower import Trees
 from boostcore._trees.update import Step, Stop
 from boostcore.plugin._fit import Fit, Statistics
@@ -79,9 +79,8 @@ class Loss:
         """The scores before the first round, of shape (classes,)."""
         if self.init == "zero":
             return np.zeros(fit.n_outputs)
-        # math.log, because the last bit of np.log differs between processors.
-        logs = np.array([math.log(total) for total in np.bincount(fit.y, fit.sample_weight, fit.n_outputs)])
-        return logs - logs.mean()
+        logs = log(np.bincount(fit.y, fit.sample_weight, fit.n_outputs))
+        return logs - total(logs) / len(logs)
 
     def link(self, n_classes: int) -> Link | None:
         """The standard link, or None to have `probabilities` called instead."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, Loss, Trees
+from boostcore.plugin import Fit, Floats, Loss, Trees, log
 
 PERFECT = "a tree made no errors"
 AT_CHANCE = "the best tree is no better than chance"
@@ -61,11 +61,10 @@ def as_shares(weights: Floats, total: Floats | float) -> Floats:
 def log_odds(error: float, n_rows: int) -> float:
     """ln((1 - error) / error), where a perfect tree counts as wrong on half a row."""
     error = error or 1 / (2 * n_rows)
-    return math.log(1 - error) - math.log(error)
+    right, wrong = log([1 - error, error]).tolist()
+    return right - wrong
 
 
 def smoothed_logs(fit: Fit, shares: Floats, total: Floats | float) -> Floats:
     """The logs of leaves' class shares (the last axis), after adding half the mean row's share to each."""
-    smoothed = shares + (1 / (2 * fit.n_rows) + fit.l2_regularization / shares.shape[-1] / total)
-    # math.log, because the last bit of np.log differs between processors.
-    return np.reshape(list(map(math.log, smoothed.ravel().tolist())), shares.shape)
+    return log(shares + (1 / (2 * fit.n_rows) + fit.l2_regularization / shares.shape[-1] / total))

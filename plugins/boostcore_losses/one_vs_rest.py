@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, Link, Statistics, Step, Stop, Trees, exp
+from boostcore.plugin import Fit, Floats, Link, Statistics, Step, Stop, Trees, exp, sum_classes, total
 from boostcore_losses import exponential
 from boostcore_losses.exponential import (
     AT_CHANCE,
@@ -40,7 +40,7 @@ class OneVsRest(Exponential):
         return shares[..., 1] > shares[..., 0]
 
     def errors(self, trees: Trees, shares: Floats) -> Floats:
-        return np.where(self.signs(trees, shares), shares[..., 0], shares[..., 1]).sum(axis=1)
+        return total(np.where(self.signs(trees, shares), shares[..., 0], shares[..., 1]), keep=1)
 
     def notes(self, values: Floats) -> dict[str, Floats]:
         """Further entries for the history, from the shrunk leaf values."""
@@ -86,7 +86,7 @@ class OneVsRest(Exponential):
             trees, shares, totals, errors = trees.take(kept), shares[kept], totals[kept], errors[kept]
         values = self.values(fit, trees, shares, totals)
         shrunk = fit.learning_rate * values
-        normalisers = (shares * exp(shrunk[..., None] * [1, -1])).sum(axis=(1, 2))
+        normalisers = total(shares * exp(shrunk[..., None] * [1, -1]), keep=1)
         with np.errstate(over="ignore"):
             new_bounds = totals / fit.n_rows * normalisers
         notes = {"weighted_error": errors, "normaliser": normalisers, "error_bound": new_bounds}
@@ -102,13 +102,13 @@ class OneVsRest(Exponential):
 
     def _shares(self, fit: Fit, trees: Trees) -> tuple[Floats, Floats]:
         weights = exponential.weights_by_sign(trees)
-        is_coarse = weights.min(axis=2).sum(axis=1) <= LEAST_EXACT_ERROR * weights.sum(axis=(1, 2))
+        is_coarse = total(weights.min(axis=2), keep=1) <= LEAST_EXACT_ERROR * total(weights, keep=1)
         for tree in np.flatnonzero(is_coarse | (fit.in_sample is not None)).tolist():
             k, leaves = trees.outputs[tree], trees.leaf_of_row(tree)
             weights[tree] = exponential.count_all_rows(
                 fit, leaves, fit.y == k, _row_weights(fit, k), weights.shape[1:]
             )
-        totals = weights.sum(axis=(1, 2))
+        totals = total(weights, keep=1)
         return exponential.as_shares(weights, totals[:, None, None]), totals
 
     def _finished_classes(self, fit: Fit) -> dict[int, float]:
@@ -131,12 +131,12 @@ def _weigh(own: np.ndarray, scores: Floats, weights: Floats) -> Floats:
     """Fill in exp(-y F) for every class and row, and return each row's sum."""
     exp(scores, out=weights).reshape(-1)[own] = exp(-scores.take(own))
     with np.errstate(over="ignore"):
-        return weights.sum(axis=0)
+        return sum_classes(weights)
 
 
 def _flag_overflow(losses: Floats) -> Floats:
     """Make a runaway loss infinite, so that training drops the round and says why."""
-    losses[losses > math.exp(LARGEST_EXPONENT)] = np.inf
+    losses[losses > exp(LARGEST_EXPONENT)] = np.inf
     return losses
 
 

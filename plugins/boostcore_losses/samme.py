@@ -16,6 +16,9 @@ from boostcore.plugin import (
     check_choice,
     cross_entropy,
     exp,
+    log,
+    sum_classes,
+    total,
 )
 from boostcore_losses import exponential
 from boostcore_losses.exponential import (
@@ -43,13 +46,13 @@ class AllClasses(Exponential):
     def scale(self, n_classes: int) -> float:
         return 1.0
 
-    def step(self, fit: Fit, trees: Trees, shares: Floats, total: float, error: float) -> Step:
-        """`total` is the summed row weight, and `error` the share outside each leaf's heaviest class."""
+    def step(self, fit: Fit, trees: Trees, shares: Floats, weight: float, error: float) -> Step:
+        """`weight` is the summed row weight, and `error` the share outside each leaf's heaviest class."""
         raise NotImplementedError
 
     def exponents(self, y: np.ndarray, scores: Floats, mean: Floats | float | None = None) -> Floats:
         exponents = scores.take(own_cells(y))
-        np.subtract(scores.mean(axis=0) if mean is None else mean, exponents, out=exponents)
+        np.subtract(sum_classes(scores) / len(scores) if mean is None else mean, exponents, out=exponents)
         exponents *= self.scale(len(scores))
         return exponents
 
@@ -64,13 +67,13 @@ class AllClasses(Exponential):
         """Also leaves the row weights in their buffer, with mean 1, since the loss itself may underflow."""
         # Every row has had the same sum added to its scores, so one row's mean is that of all. This keeps
         # the cost from growing with the classes.
-        mean = scores[:, 0].sum() / fit.n_outputs if fit.round_index else None
+        mean = total(scores[:, 0]) / fit.n_outputs if fit.round_index else None
         losses = self.exponents(fit.y, scores, mean)
         largest = losses.max()
         losses -= largest
         exp(losses, out=losses)
         np.multiply(losses, fit.n_rows / fit.total(losses), out=_weights(fit))
-        losses *= math.exp(largest) if largest < LARGEST_EXPONENT else math.inf
+        losses *= exp(largest) if largest < LARGEST_EXPONENT else math.inf
         return Statistics(losses)
 
     def link(self, n_classes: int) -> Link:
@@ -78,18 +81,18 @@ class AllClasses(Exponential):
 
     def round(self, fit: Fit) -> Step | Stop:
         trees, weights = self._grow(fit)
-        if fit.in_sample is not None or _minority(weights) <= LEAST_EXACT_ERROR * weights.sum():
+        if fit.in_sample is not None or _minority(weights) <= LEAST_EXACT_ERROR * total(weights):
             leaves = trees.leaf_of_row(0)
             weights = exponential.count_all_rows(fit, leaves, fit.y, _weights(fit), weights.shape)
-        total = float(weights.sum())
-        shares = exponential.as_shares(weights, total)
+        weight = total(weights)
+        shares = exponential.as_shares(weights, weight)
         error = _minority(shares)
         # After a random tree at chance, the next draw may do better.
         if error > 1 - 1 / fit.n_outputs - LEAST_EDGE and not fit.is_randomised:
             return Stop(AT_CHANCE)
-        step = self.step(fit, trees, shares, total, error)
-        margins = step.values[0] - step.values[0].sum(axis=1, keepdims=True) / fit.n_outputs
-        normaliser = float((shares * exp(-fit.learning_rate * self.scale(fit.n_outputs) * margins)).sum())
+        step = self.step(fit, trees, shares, weight, error)
+        margins = step.values[0] - total(step.values[0], keep=1)[:, None] / fit.n_outputs
+        normaliser = total(shares * exp(-fit.learning_rate * self.scale(fit.n_outputs) * margins))
         notes = {"weighted_error": error, "normaliser": normaliser, **step.notes}
         if fit.n_outputs == 2:  # with more, a row can be wrong and yet have a loss below 1
             notes["error_bound"] = fit.total(fit.statistics.loss) / fit.n_rows * normaliser
@@ -120,7 +123,7 @@ def _weights(fit: Fit) -> Floats:
 
 def _minority(weights: Floats) -> float:
     """Summed from the lighter classes, since a difference of totals would lose a tiny error."""
-    return float(np.sort(weights, axis=1)[:, :-1].sum())
+    return total(np.sort(weights, axis=1)[:, :-1])
 
 
 @dataclass(kw_only=True)
@@ -132,8 +135,8 @@ class Samme(AllClasses):
     def __post_init__(self) -> None:
         check_choice("criterion", self.criterion, ("gini", "error"))
 
-    def step(self, fit: Fit, trees: Trees, shares: Floats, total: float, error: float) -> Step:
-        vote = max(0.0, exponential.log_odds(error, fit.n_rows) + math.log(fit.n_outputs - 1))
+    def step(self, fit: Fit, trees: Trees, shares: Floats, weight: float, error: float) -> Step:
+        vote = max(0.0, exponential.log_odds(error, fit.n_rows) + float(log(fit.n_outputs - 1)))
         values = np.zeros((1, *shares.shape))
         values[0, np.arange(len(shares)), shares.argmax(axis=1)] = vote
         return Step(trees, values, {"vote": fit.learning_rate * vote}, None if error else PERFECT)
@@ -145,9 +148,9 @@ class SammeR(AllClasses):
     def scale(self, n_classes: int) -> float:
         return 1 / (n_classes - 1)
 
-    def step(self, fit: Fit, trees: Trees, shares: Floats, total: float, error: float) -> Step:
-        logs = exponential.smoothed_logs(fit, shares, total)
-        values = (fit.n_outputs - 1) * (logs - logs.mean(axis=1, keepdims=True))
+    def step(self, fit: Fit, trees: Trees, shares: Floats, weight: float, error: float) -> Step:
+        logs = exponential.smoothed_logs(fit, shares, weight)
+        values = (fit.n_outputs - 1) * (logs - total(logs, keep=1)[:, None] / fit.n_outputs)
         is_last = not error and self._is_certain(fit)
         return Step(trees, values[None], stop_reason=PERFECT if is_last else None)
 

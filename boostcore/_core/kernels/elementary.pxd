@@ -1,4 +1,6 @@
-"""exp and log1p from plain adds and multiplies, so that every processor gives the same bits."""
+"""exp and log from plain adds and multiplies, so that every processor gives the same bits."""
+
+from libc.float cimport DBL_MAX, DBL_MIN
 
 from boostcore._core.kernels.vector cimport as_bits, from_bits, larger, quad, quad_bits, smaller, splat
 
@@ -45,16 +47,27 @@ cdef inline quad exp_of(const Reduced* reduced) noexcept nogil:
     return reduced.power_of_two * (splat(1) + ((r + r2 * low) + (r2 * r4) * (middle + r4 * high)))
 
 
-cdef inline quad log1p_quad(quad x) noexcept nogil:
-    """For finite x >= 0, to full relative precision however small."""
-    cdef quad sum = splat(1) + x
-    # sum = 2^exponent * m, with m within a factor of sqrt(2) of 1
-    cdef quad_bits power = (as_bits(sum) - as_bits(splat(0.7071067811865476))) >> 52
-    cdef quad m = from_bits(as_bits(sum) - (power << 52))
-    cdef quad exponent = from_bits(power + as_bits(splat(ROUNDER))) - splat(ROUNDER)
+cdef inline quad log_plus(quad x, quad correction) noexcept nogil:
+    """log x for a positive normal x, with a small correction added before the last roundings."""
+    # x = 2^exponent * m, with m within a factor of sqrt(2) of 1
+    cdef quad_bits one = as_bits(splat(1)), biased = (as_bits(x) - as_bits(splat(0.7071067811865476)) + one) >> 52
+    cdef quad m = from_bits(as_bits(x) - (biased << 52) + one)
+    cdef quad exponent = from_bits(biased + as_bits(splat(ROUNDER))) - splat(ROUNDER + 1023)
     # log m = 2 atanh s
     cdef quad s = (m - splat(1)) / (m + splat(1)), z = s * s, z2 = z * z, z4 = z2 * z2
     cdef quad low = line(z, 2 / 3., 2 / 5.) + z2 * line(z, 2 / 7., 2 / 9.)
     cdef quad high = line(z, 2 / 11., 2 / 13.) + z2 * line(z, 2 / 15., 2 / 17.) + z4 * line(z, 2 / 19., 2 / 21.)
-    cdef quad lost = (x - (sum - splat(1))) / sum
-    return exponent * splat(LN2_HIGH) + ((s + s) + (s * z * (low + z4 * high) + (exponent * splat(LN2_LOW) + lost)))
+    cdef quad small = exponent * splat(LN2_LOW) + correction
+    return exponent * splat(LN2_HIGH) + ((s + s) + (s * z * (low + z4 * high) + small))
+
+
+cdef inline quad log_quad(quad x) noexcept nogil:
+    """The argument is held to the positive normal numbers, so the result is never infinite. NaN stays NaN."""
+    x = smaller(splat(DBL_MAX), larger(splat(DBL_MIN), x))
+    return log_plus(x, x - x)
+
+
+cdef inline quad log1p_quad(quad x) noexcept nogil:
+    """For finite x >= 0, to full relative precision however small."""
+    cdef quad sum = splat(1) + x
+    return log_plus(sum, (x - (sum - splat(1))) / sum)

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t
 
-from boostcore._core.kernels.elementary cimport Reduced, exp_of, log1p_quad, reduce_argument
+from boostcore._core.kernels.elementary cimport Reduced, exp_of, log1p_quad, log_quad, reduce_argument
 from boostcore._core.kernels.vector cimport (
     add_to, choose, equal, larger, less, load, load_some, prefetch, quad, quad_bits, smaller, splat, store, store_some,
 )
@@ -176,14 +176,14 @@ cdef enum:
     VALUES_PER_TASK = 32 * TILE
 
 
-cdef struct Exponential:
+cdef struct Elementwise:
     const double* values
     double* out
     Py_ssize_t count
 
 
 cdef inline void exp_values(void* context, Py_ssize_t index, int thread) noexcept nogil:
-    cdef Exponential job = (<Exponential*>context)[0]
+    cdef Elementwise job = (<Elementwise*>context)[0]
     cdef Py_ssize_t i, count, start = index * VALUES_PER_TASK, stop = min(job.count, start + VALUES_PER_TASK)
     cdef Tile tile
     while start < stop:
@@ -193,3 +193,10 @@ cdef inline void exp_values(void* context, Py_ssize_t index, int thread) noexcep
         for i in range(0, count, 4):
             store_some(job.out + start + i, exp_of(&tile.reduced[i >> 2]), count - i)
         start += TILE
+
+
+cdef inline void log_values(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Elementwise job = (<Elementwise*>context)[0]
+    cdef Py_ssize_t i, stop = min(job.count, (index + 1) * VALUES_PER_TASK)
+    for i in range(index * VALUES_PER_TASK, stop, 4):
+        store_some(job.out + i, log_quad(load_some(job.values + i, stop - i)), stop - i)

@@ -10,7 +10,7 @@ from boostcore._core.kernels.growth cimport (
 )
 from boostcore._core.kernels.vector cimport (
     absolute, even_lanes, high_halves, lane, larger, largest_lane, load, load_some, low_halves, odd_lanes, quad,
-    quad_of, splat, store, sum_lanes,
+    quad_of, splat, store, sum_lanes, sum_of,
 )
 from boostcore._core.team cimport share
 
@@ -108,14 +108,6 @@ cdef inline double sum_of_squares(const double* pairs, Py_ssize_t count, int mem
         value = load_some(pairs + i, 2 * count - i)
         total = total + value * value
     return lane(total, member) + lane(total, member + 2)
-
-
-cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef quad total = splat(0)
-    cdef Py_ssize_t i
-    for i in range(0, count, 4):
-        total = total + load_some(values + i, count - i)
-    return sum_lanes(total)
 
 
 cdef inline void total_pairs(

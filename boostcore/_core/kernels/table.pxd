@@ -9,4 +9,5 @@ cdef struct Kernels:
     Task softmax_rows
     Task argmax_rows
     Task exp_values
+    Task log_values
     Task replay_tile

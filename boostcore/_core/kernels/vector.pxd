@@ -71,6 +71,14 @@ cdef inline double sum_lanes(quad x) noexcept nogil:
     return (lane(x, 0) + lane(x, 2)) + (lane(x, 1) + lane(x, 3))
 
 
+cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef quad total = splat(0)
+    cdef Py_ssize_t i
+    for i in range(0, count, 4):
+        total = total + load_some(values + i, count - i)
+    return sum_lanes(total)
+
+
 cdef inline double largest_lane(quad x) noexcept nogil:
     cdef quad half = larger(x, high_halves(x, x))
     return lane(larger(half, odd_lanes(half, half)), 0)
