@@ -1,6 +1,7 @@
 """How many threads to use, and the team that the running call has."""
 
 import functools
+import os
 from contextvars import ContextVar, Token
 
 from boostcore._core.team import Team
@@ -16,10 +17,12 @@ def _usable_cpus() -> int:
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """None and -1 mean every usable processor, -2 all but one, and so on."""
-    if n_jobs is not None and n_jobs > 0:
-        return n_jobs
-    return max(1, _usable_cpus() + 1 + (n_jobs or -1))
+    """-1 means every usable processor, -2 all but one, and so on. None is -1 within OMP_NUM_THREADS."""
+    if n_jobs is None:
+        # joblib and Dask give each worker its share this way. In a list, the first is for the outer level.
+        limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        return min(int(limit), _usable_cpus()) if limit.isdecimal() and int(limit) else _usable_cpus()
+    return n_jobs if n_jobs > 0 else max(1, _usable_cpus() + 1 + n_jobs)
 
 
 class Threads:
