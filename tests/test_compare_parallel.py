@@ -36,6 +36,12 @@ def test_local_processes_give_the_serial_results():
         check_workers(expected)
 
 
+def test_the_multiprocessing_backend_gives_the_serial_results():
+    expected = run()
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        assert run() == expected
+
+
 def test_a_dask_cluster_gives_the_serial_results():
     distributed = pytest.importorskip("distributed")
     expected = run()

@@ -110,7 +110,9 @@ def _run_fits(
     # Workers already fill the processors, which on a cluster cannot be counted from here.
     n_threads = parameters.n_jobs or (1 if joblib.effective_n_jobs(None) > 1 else None)
     shared = dataclasses.replace(parameters, n_jobs=n_threads, verbose=False)
-    return joblib.Parallel(return_as="generator", batch_size=1)(
+    backend, _ = joblib.parallel.get_active_backend()
+    return_as = "generator" if backend.supports_return_generator else "list"  # multiprocessing does not
+    yield from joblib.Parallel(return_as=return_as, batch_size=1)(
         joblib.delayed(evaluate)(candidate, split, dataclasses.replace(shared, **setting._asdict()), curves)
         for split in splits
         for setting, candidate in cells
