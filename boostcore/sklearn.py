@@ -28,10 +28,28 @@ except ImportError as error:
 
 __all__ = ["BoostClassifier", "BoostRegressor"]
 
+_LOSS_PREFIX = "loss_params__"
+
 
 class _Booster(BaseEstimator):
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         """Takes the parameters that `_add_parameters` lists in each subclass's signature."""
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. `loss_params__name` sets one entry of `loss_params`, and keeps the others."""
+        entries = {
+            name.removeprefix(_LOSS_PREFIX): params.pop(name)
+            for name in list(params)
+            if name.startswith(_LOSS_PREFIX)
+        }
+        for name in params:
+            if name.startswith("loss__"):
+                right = _LOSS_PREFIX + name.removeprefix("loss__")
+                raise ValueError(f"there is no parameter {name!r}: use {right!r}")
+        if entries:
+            known = Parameters(loss_params=params.get("loss_params", self.loss_params)).loss_params
+            params["loss_params"] = {**(known or {}), **entries}  # a new dict, as others may hold the old one
+        return super().set_params(**params)
 
     def fit(
         self,

@@ -123,6 +123,32 @@ def test_pipeline_search_and_calibration(three_classes):
     assert CalibratedClassifierCV(pipeline, cv=2).fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.7
 
 
+def test_a_grid_searches_one_parameter_of_the_loss(three_classes, saved_bytes):
+    X, y = three_classes
+    pipeline = make_pipeline(BoostClassifier(n_estimators=5))
+    grid = {"boostclassifier__loss_params__max_step": [1e-6, 3.0]}
+    search = GridSearchCV(pipeline, grid, cv=2, scoring="neg_log_loss", error_score="raise").fit(X, y)
+    expected = boostcore.train(X, y, n_estimators=5, loss_params={"max_step": 3.0})
+    assert saved_bytes(search.best_estimator_[0].model_) == saved_bytes(expected)
+
+
+def test_setting_one_parameter_of_the_loss_leaves_the_rest_and_the_callers_dict():
+    shared = {"gap": 2, "max_step": 1}
+    for estimator in (
+        BoostClassifier(loss_params=shared).set_params(loss_params__max_step=5),
+        BoostClassifier().set_params(loss_params__max_step=5, loss_params=shared),
+    ):
+        assert clone(estimator).get_params()["loss_params"] == {"gap": 2, "max_step": 5}
+    assert shared == {"gap": 2, "max_step": 1}
+
+
+def test_wrong_names_for_a_parameter_of_the_loss(three_classes):
+    with pytest.raises(ValueError, match="use 'loss_params__max_step'"):
+        BoostClassifier().set_params(loss__max_step=5)
+    with pytest.raises((TypeError, ValueError), match="max_stop"):
+        BoostClassifier().set_params(loss_params__max_stop=5).fit(*three_classes)
+
+
 def test_import_without_scikit_learn_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; import boostcore.sklearn"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
