@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import pickle
 import sys
 
 import numpy as np
@@ -10,6 +11,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 import scipy.sparse
+import scipy.special
 import shap
 import treelite
 from numpy.testing import assert_allclose, assert_array_equal
@@ -130,9 +132,13 @@ def check_treelite(model, X):
     return "scores"
 
 
+def shap_totals(exported, matrix, background=None):
+    explanation = shap.TreeExplainer(exported, background)(matrix, check_additivity=False)
+    return explanation.base_values + explanation.values.sum(axis=1)
+
+
 def check_shap(model, X):
-    explanation = shap.TreeExplainer(to_shap(model))(encode(model, X))
-    assert_scores(explanation.base_values + explanation.values.sum(axis=1), model, X)
+    assert_scores(shap_totals(to_shap(model, only="scores"), encode(model, X)), model, X)
 
 
 def check_all(model, X):
@@ -300,6 +306,81 @@ def test_shap_baseline_is_the_mean_training_score_even_after_a_background_set():
     totals = explanation.base_values + explanation.values.sum(axis=1)
     assert_allclose(totals, model.decision_function(X), atol=1e-5)
     assert_allclose(shap.TreeExplainer(exported).expected_value, model.decision_function(X).mean(axis=0))
+
+
+@pytest.mark.parametrize(("loss", "n_classes"), list(loss_cases()))
+def test_shap_explains_log_odds_with_two_classes_and_otherwise_the_scores(loss, n_classes):
+    model, X = fit(loss, n_classes)
+    if n_classes != 2:
+        assert_scores(shap_totals(to_shap(model), X), model, X)
+    elif model.link is None or model.link.kind == "coherence":
+        with pytest.raises(ExportError, match=r'log-odds.*only="scores"'):
+            to_shap(model)
+    else:
+        probabilities = scipy.special.expit(shap_totals(to_shap(model), X))
+        assert_allclose(probabilities, model.predict_proba(X)[:, 1], atol=1e-12)
+
+
+def fit_chain(n_features, n_steps=1):
+    """One tree that parts a row at a time from the rest, which is the worst shape for shap's rounding."""
+    rare = [np.eye(n_features) * (step + 1) for step in range(n_steps)]
+    X = np.vstack([*rare, np.zeros((2000, n_features))])
+    y = (X > 0).sum(axis=1) * 3 ** X.sum(axis=1) * np.random.default_rng(0).uniform(1, 2, len(X))
+    shape = {"max_leaf_nodes": n_features * n_steps + 1, "min_samples_leaf": 1, "l2_regularization": 0}
+    return boostcore.train(X, y / y.max(), Squares(), n_estimators=1, learning_rate=1, **shape), X[:-1990]
+
+
+@pytest.mark.parametrize(("n_features", "n_steps"), [(36, 1), (36, 4), (8, 10)])
+def test_shap_adds_up_on_the_deepest_trees_that_it_is_given(n_features, n_steps):
+    model, X = fit_chain(n_features, n_steps)
+    assert model.trees_table()["depth"].max() >= 36
+    assert_allclose(shap_totals(to_shap(model), X), model.predict(X), atol=1e-6)
+
+
+def test_shap_refuses_paths_on_which_it_would_not_add_up():
+    with pytest.raises(ExportError, match=r"62 different features.*max_depth=36"):
+        to_shap(fit_chain(62)[0])
+    model, X = fit_chain(31)
+    exported = to_shap(model)
+    with pytest.raises(ExportError, match=r"background set.*max_depth=30"):
+        shap.TreeExplainer(exported, X)
+
+
+def test_shap_adds_up_on_the_longest_path_that_it_is_given_with_a_background_set():
+    model, rows = fit_chain(30)[0], np.tri(30)
+    assert_allclose(shap_totals(to_shap(model), rows, 1 - rows), model.predict(rows), atol=1e-5)
+
+
+def fit_rounded(convert):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4))
+    y = X.sum(axis=1) + rng.normal(size=400)
+    X = convert(X)
+    return boostcore.train(X[:200], y[:200], Squares(), n_estimators=30, min_samples_leaf=2), X.astype(float)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("digits", "shift"), [(0, 0), (1, 0), (1, 1000), (2, 0)])
+def test_shap_adds_up_with_a_background_set_on_rounded_data(digits, shift, dtype):
+    model, X = fit_rounded(lambda X: (X + shift).round(digits).astype(dtype))
+    exported = pickle.loads(pickle.dumps(to_shap(model)))
+    assert_allclose(shap_totals(exported, X, X[:20]), model.predict(X), atol=1e-5)
+    edges = with_edges(model, X)[::20]
+    assert_scores(shap_totals(exported, edges), model, edges)
+
+
+def test_shap_adds_up_with_a_background_set_on_the_rows_that_it_is_shown():
+    model, X = fit_rounded(lambda X: (10 * X).round() / 255)
+    assert_allclose(shap_totals(to_shap(model, rows=X), X, X[:20]), model.predict(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("shows_rows", [False, True])
+def test_shap_refuses_a_background_set_where_float32_cannot_separate_values(shows_rows):
+    model, X = fit_rounded(lambda X: (100 * X).round() + 1.7e9)
+    exported = to_shap(model, rows=X if shows_rows else None)
+    with pytest.raises(ExportError, match=r"float32.*column \d.*Leave the background set out"):
+        shap.TreeExplainer(exported, X[:20])
+    assert_scores(shap_totals(exported, X), model, X)
 
 
 def test_shap_will_not_explain_probabilities():

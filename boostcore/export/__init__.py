@@ -47,12 +47,18 @@ def to_treelite(model: Model, *, only: Literal["scores", "predictions"] | None =
     return build(model, only)
 
 
-def to_shap(model: Model) -> dict[str, Any]:
-    """The argument for `shap.TreeExplainer`, whose values then add up to `decision_function`."""
-    _check_request("shap", model, None)
+def to_shap(model: Model, *, only: Literal["scores"] | None = None, rows: Any = None) -> dict[str, Any]:
+    """The argument for `shap.TreeExplainer`.
+
+    Its values add up to the log-odds with two classes, and otherwise to `decision_function`.
+    only="scores" explains `decision_function` with two classes too, and works with any link.
+    rows: The rows to explain and the background set, if there is one. shap then holds thresholds in
+        float32, and they are rounded so that these rows keep their branches.
+    """
+    _check_request("shap", model, only, "scores")
     from boostcore.export._shap_trees import build
 
-    return build(model)
+    return build(model, only, None if rows is None else encode(model, rows))
 
 
 def _check_request(target: str, model: Model, only: str | None, *choices: str) -> None:

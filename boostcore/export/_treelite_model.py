@@ -6,7 +6,14 @@ from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, Tr
 
 from boostcore._base.numerics import Floats
 from boostcore._trees.forest import Tree
-from boostcore.export._ensemble import ExportError, decision_start, decision_trees, describe, standard_link
+from boostcore.export._ensemble import (
+    ExportError,
+    decision_start,
+    decision_trees,
+    describe,
+    log_odds_factor,
+    standard_link,
+)
 from boostcore.inspection import Nodes, link_nodes
 from boostcore.model import Model
 
@@ -54,20 +61,12 @@ def _match_link(model: Model) -> tuple[PostProcessorFunc, float]:
         return PostProcessorFunc("identity"), link.scale
     if link.kind == "softmax" and n_outputs > 2:
         return PostProcessorFunc("softmax"), link.scale
-    if link.kind == "softmax" and n_outputs == 2:
-        return PostProcessorFunc("sigmoid", sigmoid_alpha=2 * link.scale), 1.0
-    if link.kind == "one-vs-rest" and n_outputs == 2 and _has_opposite_scores(model):
-        return PostProcessorFunc("sigmoid", sigmoid_alpha=link.scale), 1.0
+    if n_outputs == 2 and (factor := log_odds_factor(model)):
+        return PostProcessorFunc("sigmoid", sigmoid_alpha=factor), 1.0
     raise ExportError(
         f"treelite has no {link.kind} link for {model.origin} with {n_outputs} scores. "
         'Pass only="scores" to export the raw scores, or use to_onnx, which has every standard link'
     )
-
-
-def _has_opposite_scores(model: Model) -> bool:
-    """Whether the two scores sum to zero, but for rounding, so that their sigmoids sum to one."""
-    drift = sum(np.abs(tree.values.sum(axis=1)).max() for tree in model.forest.trees(2))
-    return abs(model.start.sum()) + drift < 1e-12
 
 
 def _assign_classes(model: Model) -> list[list[int]]:
