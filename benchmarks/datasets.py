@@ -135,7 +135,7 @@ SPLITS: dict[str, Callable[[Folder], Split]] = {
     "sparse100k": _generate(generated.sparse, 100_000),
     "classes200": _generate(generated.clusters, 10_000, 20, 200, n_test=5000),
     "rows500": _generate(generated.continuous, 500, 20, 5, n_test=5000),
-    # Shapes that no target names.
+    # Imitations of other kinds of table.
     "wide2k": _generate(generated.wide, 2000, n_test=2000),
     "heavy-tails300k": _generate(generated.heavy_tails, 300_000),
     "counts60k": _generate(generated.counts, 60_000),

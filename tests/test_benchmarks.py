@@ -35,9 +35,13 @@ def small(monkeypatch):
     return split
 
 
-def table_rows(capsys):
+def table_lines(capsys):
     lines = capsys.readouterr().out.splitlines()
-    return [line[2:-2].split(" | ") for line in lines if line.startswith("| ")][1:]
+    return [line[2:-2].split(" | ") for line in lines if line.startswith("| ")]
+
+
+def table_rows(capsys):
+    return table_lines(capsys)[1:]
 
 
 def test_selection_rows_are_training_rows_of_both_letter_splits():
@@ -104,10 +108,17 @@ def test_projection_counts_set_up_once(small, monkeypatch):
     assert timing.project(lambda rounds: costs.append(5 + 2 * rounds), 10, 100) == 205
 
 
-def test_verdicts_follow_the_direction_of_the_target():
-    quick, slow = timing.Timing("quick", [1.0]), timing.Timing("slow", [3.0])
-    assert [rows.speedup("", quick, slow, bound).cells()[5] for bound in (2, 4)] == ["met", "**missed**"]
-    assert [rows.cost("", slow, quick, bound).cells()[5] for bound in (2, 4)] == ["**missed**", "met"]
+def test_a_table_has_the_columns_that_its_rows_fill(capsys):
+    quick, slow = timing.Timing("quick", [1.0, 0.5, 2.0]), timing.Timing("slow", [4.0])
+    rows.print_rows([*rows.relative_times("set", slow, quick), rows.speedup(quick, slow)])
+    assert table_lines(capsys) == [
+        ["Data", "Measured", "Time", "Runs", "Speedup", "Relative time"],
+        ["set", "slow", "4 s", "1", "", ""],
+        ["", "quick", "1 s", "3", "", "0.25"],
+        ["", "quick", "1 s", "3", "4.00", ""],
+    ]
+    rows.print_rows([])
+    assert table_lines(capsys) == []
 
 
 def test_error_curves_agree_with_plain_fits(small):
@@ -128,9 +139,10 @@ def test_peak_memory_includes_the_scores():
 def test_each_speed_section_prints_its_rows(section, small, capsys):
     sets = "letter15k,continuous100k,binary1m,rows500,counts60k"
     speed.main(["--only", section, "--sets", sets, "--rounds", "2", "--repeats", "1"])
-    printed = table_rows(capsys)
-    assert printed
-    assert all(len(row) == len(rows.HEADER) and np.isfinite(float(row[3])) for row in printed)
+    header, *printed = table_lines(capsys)
+    times = [row[header.index("Time")] for row in printed]
+    assert len(times) >= 2
+    assert all(np.isfinite(float(time.split()[0])) for time in times if time)
 
 
 def test_accuracy_reports(small, monkeypatch, capsys):

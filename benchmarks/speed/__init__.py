@@ -1,1 +1,1 @@
-"""The speed and memory table. Each section is a function whose docstring gives its title and method."""
+"""The speed and memory tables. Each section is a function whose docstring gives its title and method."""

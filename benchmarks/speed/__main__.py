@@ -1,4 +1,4 @@
-"""Print boostcore's speed and memory beside its peers' and its targets, as Markdown."""
+"""Print boostcore's speed and memory beside its peers', as Markdown."""
 
 import inspect
 import math
@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets
-from benchmarks.command import chosen, describe_machine, make_parser, names_from, positive, print_table
+from benchmarks.command import chosen, describe_machine, make_parser, names_from, positive
 from benchmarks.speed import interfaces, losses, prediction, reach, resources, training
 from benchmarks.speed.bench import SCREEN_MARGIN, Bench
 from benchmarks.speed.contenders import DEFAULT, PEERS, SETTINGS, THREADS, fit_ours, fit_peer
-from benchmarks.speed.rows import HEADER, MAX_TEST_ROWS, Row
+from benchmarks.speed.rows import MAX_TEST_ROWS, Row, print_rows
 
 Section = Callable[[Bench], Iterator[Row]]
 SECTIONS: dict[str, Section] = {
@@ -58,12 +58,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def describe_method(bench: Bench) -> str:
     return (
-        f"Unless a section says otherwise: the whole call, with {THREADS} threads, {bench.rounds} rounds, "
-        f"{SETTINGS['max_leaf_nodes']} leaves and a learning rate of {SETTINGS['learning_rate']}. A time is "
-        "the median of runs that alternate between the contenders, with their number in brackets. The peer "
-        f"is the fastest of {', '.join(PEERS)}. Fits of 1 and {bench.few_rounds} rounds project each one's "
-        f"time, and those within {SCREEN_MARGIN - 1:.0%} of the fastest run in full. Errors are counted on "
-        f"at most {MAX_TEST_ROWS:,} test rows."
+        f"Unless a section says otherwise, a time is for the whole training call, with {THREADS} threads, "
+        f"{bench.rounds} rounds, {SETTINGS['max_leaf_nodes']} leaves, {SETTINGS['min_samples_leaf']} rows or "
+        f"more in a leaf and a learning rate of {SETTINGS['learning_rate']}. It is the median of runs that "
+        f"alternate between the contenders. The peer shown is the fastest of {', '.join(PEERS)}. Fits of 1 "
+        f"and {bench.few_rounds} rounds estimate each peer's time, and those within {SCREEN_MARGIN - 1:.0%} "
+        f"of the fastest run in full. Errors are counted on at most {MAX_TEST_ROWS:,} test rows.\n\n"
+        "A row that names its data is the baseline of the rows below it. Speedup is the baseline's time "
+        "divided by the row's, and relative time is the row's divided by the baseline's."
     )
 
 
@@ -77,7 +79,7 @@ def warm_up() -> None:
 
 def print_section(section: Section, bench: Bench) -> None:
     print("###", inspect.getdoc(section))
-    print_table(HEADER, (row.cells() for row in section(bench)))
+    print_rows(section(bench))
     while bench.notes:
         print(bench.notes.pop(0), end="\n\n", flush=True)
 

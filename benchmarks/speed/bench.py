@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.command import chosen
 from benchmarks.datasets import Folder, Split, load_each
 from benchmarks.speed.contenders import PEERS, fit_peer, note_small_trees
-from benchmarks.speed.rows import Row, errors_of, speedup
+from benchmarks.speed.rows import Row, speedup, timed
 from benchmarks.speed.timing import Calls, Timing, fastest, project, race
 
 SCREEN_MARGIN = 1.25  # peers projected to be within this factor of the fastest get full runs
@@ -59,9 +59,10 @@ class Bench:
         limit = max(SCREEN_MARGIN * min(seconds.values()), SCREEN_SECONDS)
         return sorted((peer for peer in seconds if seconds[peer] <= limit), key=seconds.__getitem__)
 
-    def against_peer(self, work: str, split: Split, ours: Timing, peer: Timing, target: float | None) -> Row:
-        errors = errors_of(split, ours, peer) + note_small_trees(peer.name, peer.result, split, self.rounds)
-        return speedup(work, ours, peer, target, errors)
+    def against_peer(self, data: str, split: Split, peer: Timing, *ours: Timing) -> Iterator[Row]:
+        yield timed(peer, split, data=data, note=note_small_trees(peer.name, peer.result, split, self.rounds))
+        for timing in ours:
+            yield speedup(timing, peer, split)
 
     def _project(self, name: str, split: Split, peer: str, settings: dict[str, Any]) -> float | None:
         if (name, peer) not in self._projections:

@@ -65,4 +65,4 @@ def count_leaves(name: str, peer: Any) -> int:
 def note_small_trees(name: str, peer: Any, split: Split, rounds: int) -> str:
     """A peer that diverges or stops splitting does less work than it was given, so the table says so."""
     leaves = count_leaves(name, peer) / (rounds * (split.n_classes if split.n_classes > 2 else 1))
-    return f"; its trees average {leaves:.1f} leaves" if leaves < 0.9 * SETTINGS["max_leaf_nodes"] else ""
+    return f"Its trees average {leaves:.1f} leaves" if leaves < 0.9 * SETTINGS["max_leaf_nodes"] else ""

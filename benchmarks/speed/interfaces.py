@@ -17,7 +17,7 @@ import boostcore
 from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import DEFAULT, PLAIN, SETTINGS, THREADS, fit_ours
-from benchmarks.speed.rows import Row, Target, cost, show
+from benchmarks.speed.rows import Row, relative_times, timed
 from boostcore._cli.main import main as command_line
 from boostcore.files import read_batches, read_training
 from boostcore.sklearn import BoostClassifier
@@ -37,8 +37,9 @@ class Case(NamedTuple):
 def interfaces(bench: Bench) -> Iterator[Row]:
     """Interfaces
 
-    With robust-logit. The command line runs in this process, so imports are left out, and the median time
-    to read its file is subtracted. The ratio is the interface's time over that of the work it wraps.
+    Each pair of rows shows some work done directly, and then through a more convenient interface. The loss
+    is robust-logit. The command line runs inside the benchmark's process, so its imports are left out, and
+    the median time to read its file is subtracted.
     """
     for name, split in bench.splits("letter15k"):
         model = fit_ours(split, bench.rounds)
@@ -50,36 +51,37 @@ def interfaces(bench: Bench) -> Iterator[Row]:
                 ours, base = timings[case.interface], timings[case.wrapped]
                 if case.read:
                     ours.runs = [run - timings["read"].seconds for run in ours.runs]
-                yield cost(f"{name}, {case.interface}", ours, base, 1.15)
+                yield from relative_times(name, base, ours)
 
 
 def importing(bench: Bench) -> Iterator[Row]:
     """Import
 
-    A new interpreter that imports one module. The ratio is the extra time over the 0.1 s allowed.
+    The time is that of a new interpreter that imports one module. Importing boostcore imports NumPy too.
     """
     calls = {
-        module: partial(subprocess.run, [sys.executable, "-c", f"import {module}"], check=True)
-        for module in ("boostcore", "numpy")
+        f"`import {module}`": partial(subprocess.run, [sys.executable, "-c", f"import {module}"], check=True)
+        for module in ("numpy", "boostcore")
     }
-    ours, numpy = bench.race(calls).values()
-    ratio = (ours.seconds - numpy.seconds) / 0.1
-    yield Row("`import boostcore`", show(ours), f"NumPy {show(numpy)}", ratio, Target(1, at_most=True))
+    return map(timed, bench.race(calls).values())
 
 
 def _in_memory(split: Split, model: boostcore.Model, rounds: int) -> Iterator[Case]:
     train, predict = partial(fit_ours, split, rounds), partial(model.predict_proba, split.X_test)
     estimator = BoostClassifier(loss=PLAIN, n_estimators=rounds, verbose=False, **SETTINGS)
     estimator.fit(split.X, split.y)
-    yield Case("estimator's `fit`", partial(estimator.fit, split.X, split.y), "`train`", train)
+    yield Case("the estimator's `fit`", partial(estimator.fit, split.X, split.y), "`train`", train)
     yield Case(
-        "estimator's `predict_proba`", partial(estimator.predict_proba, split.X_test), "model's", predict
+        "the estimator's `predict_proba`",
+        partial(estimator.predict_proba, split.X_test),
+        "the model's `predict_proba`",
+        predict,
     )
 
     train_on_frame = partial(fit_ours, split._replace(X=_frame(split.X)), rounds)
     predict_frame = partial(train_on_frame().predict_proba, _frame(split.X_test))
-    yield Case("`train` on a frame", train_on_frame, "on an array", train)
-    yield Case("`predict_proba` on a frame", predict_frame, "on an array", predict)
+    yield Case("`train` on a frame", train_on_frame, "`train` on an array", train)
+    yield Case("`predict_proba` on a frame", predict_frame, "`predict_proba` on an array", predict)
 
     def train_and_predict(*losses: str) -> None:
         for loss in losses:
@@ -87,13 +89,18 @@ def _in_memory(split: Split, model: boostcore.Model, rounds: int) -> Iterator[Ca
 
     test_set = (split.X_test, split.y_test)
     evaluate = partial(train, eval_set=test_set)
-    yield Case("`eval_set`", evaluate, "training and one prediction", partial(train_and_predict, PLAIN))
+    yield Case(
+        "`train` with `eval_set`", evaluate, "training and one prediction", partial(train_and_predict, PLAIN)
+    )
 
     losses = [PLAIN, DEFAULT]
     settings: dict[str, Any] = SETTINGS | {"test_set": test_set, "n_estimators": rounds, "verbose": False}
     compare = partial(boostcore.compare, split.X, split.y, losses, **settings)
     yield Case(
-        "`compare` of two losses", compare, "training and prediction", partial(train_and_predict, *losses)
+        "`compare` of two losses",
+        compare,
+        "training and prediction for two losses",
+        partial(train_and_predict, *losses),
     )
 
     def predict_and_copy() -> None:
@@ -103,7 +110,12 @@ def _in_memory(split: Split, model: boostcore.Model, rounds: int) -> Iterator[Ca
     def staged() -> None:
         _drain(model.staged_decision_function(split.X_test))
 
-    yield Case("`staged_decision_function`", staged, "one prediction and a copy a round", predict_and_copy)
+    yield Case(
+        "`staged_decision_function`",
+        staged,
+        "one prediction, and a copy of the scores for each round",
+        predict_and_copy,
+    )
 
 
 def _on_files(split: Split, model: boostcore.Model, rounds: int, folder: str) -> Iterator[Case]:

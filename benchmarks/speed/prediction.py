@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import PEERS, PLAIN, THREADS, fit_ours, fit_peer, note_small_trees
-from benchmarks.speed.rows import Row, speedup
+from benchmarks.speed.rows import Row, speedup, timed
 from benchmarks.speed.timing import fastest
 
 Predict = Callable[[np.ndarray], Any]
@@ -19,16 +19,16 @@ BATCH_ROWS, SINGLE_ROWS = 20_000, 100
 def predict(bench: Bench) -> Iterator[Row]:
     """Prediction
 
-    `predict_proba` of robust-logit on test rows in row-major order, against each library's quickest call:
-    LightGBM's `Booster.predict`, XGBoost's `inplace_predict` and scikit-learn's `predict_proba`. The ratio
-    is the fastest peer's time over ours.
+    The time is that of one call of `predict_proba`, on test rows in row-major order. Each peer uses its
+    quickest call: LightGBM's `Booster.predict`, XGBoost's `inplace_predict` or scikit-learn's
+    `predict_proba`.
     """
     for name, split in bench.splits("letter15k", "mnist10k", "covertype70k", "continuous100k"):
         models = _models(bench, name, split)
         predictors = {contender: _quickest_call(contender, model) for contender, model in models.items()}
         batch = np.ascontiguousarray(split.X_test[:BATCH_ROWS])
         singles = list(batch[:SINGLE_ROWS, None])
-        for work, inputs, target in ((f"{len(batch):,} rows", [batch], 5), ("one row", singles, 2)):
+        for work, inputs in ((f"{len(batch):,} rows", [batch]), ("one row", singles)):
             for call in predictors.values():
                 call(singles[0])  # a first call may compile or cache the model
             calls = {
@@ -37,7 +37,8 @@ def predict(bench: Bench) -> Iterator[Row]:
             ours, *peers = (timing.per(len(inputs)) for timing in bench.race(calls).values())
             peer = fastest(peers)
             note = note_small_trees(peer.name, models[peer.name], split, bench.rounds)
-            yield speedup(f"{name}, {work}", ours, peer, target, note.removeprefix("; "))
+            yield timed(peer, data=f"{name}, {work}", note=note)
+            yield speedup(ours, peer)
 
 
 def _models(bench: Bench, name: str, split: Split) -> dict[str, Any]:

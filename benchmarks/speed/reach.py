@@ -11,7 +11,7 @@ from benchmarks.command import describe
 from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import LIGHTGBMS, fit_ours, fit_peer, unfitted_peer
-from benchmarks.speed.rows import Row, errors_of, speedup
+from benchmarks.speed.rows import Row, speedup, timed
 from boostcore import Progress
 
 # Keywords for `train`. Each gets a row for each data set.
@@ -22,14 +22,15 @@ CANDIDATES: list[dict[str, Any]] = [
     {"loss": "gentleboost-c", "learning_rate": 1.0},
 ]
 PATIENCE = 200  # rounds without a better test error, after which either side's search ends
+NOT_REACHED = "Never reaches LightGBM's error"
 
 
 def reach(bench: Bench) -> Iterator[Row]:
     """Time to reach LightGBM's best test error
 
-    An untimed fit finds LightGBM's best round, and another our first round with no more errors. Each goes on
-    to ten times the usual rounds, or until 200 bring no improvement. Plain fits of those lengths are then
-    timed. The ratio is LightGBM's time over ours, and 0 if we never get there.
+    An untimed fit finds the round at which LightGBM makes its fewest test errors. Another finds the first
+    round at which boostcore makes no more errors than that. Each search goes on for up to ten times the
+    usual rounds, or until 200 rounds bring no improvement. Fits of the lengths found are then timed.
     """
     for name, split in bench.splits("letter15k", "mnist10k", "covertype70k"):
         peer = bench.screen(name, split, LIGHTGBMS)[0]
@@ -39,13 +40,13 @@ def reach(bench: Bench) -> Iterator[Row]:
         for settings in CANDIDATES:
             curve = our_errors(split, 10 * bench.rounds, goal, settings)
             rounds = int(curve.argmin()) + 1
-            work = f"{name}, `{describe(settings)}`, {rounds} rounds"
+            work = f"`{describe(settings)}`, {rounds} rounds"
             calls[work], reached[work] = partial(fit_ours, split, rounds, **settings), curve.min() <= goal
-        calls[f"{peer}, {their_rounds} rounds,"] = partial(fit_peer, peer, split, their_rounds)
+        calls[f"{peer}, {their_rounds} rounds"] = partial(fit_peer, peer, split, their_rounds)
         *timings, theirs = bench.race(calls).values()
+        yield timed(theirs, split, data=name)
         for ours in timings:
-            row = speedup(ours.name, ours, theirs, 5, errors_of(split, ours, theirs))
-            yield row if reached[ours.name] else row._replace(ratio=0, errors=f"{row.errors}; not reached")
+            yield speedup(ours, theirs, split) if reached[ours.name] else timed(ours, split, note=NOT_REACHED)
 
 
 def lightgbm_errors(peer: str, split: Split, rounds: int) -> np.ndarray:

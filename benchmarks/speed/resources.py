@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-import scipy.sparse
-
 from benchmarks import generated
-from benchmarks.datasets import Split
 from benchmarks.speed import probe
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import DEFAULT, SETTINGS
-from benchmarks.speed.rows import Row, Target, cost
+from benchmarks.speed.rows import Row, relative_time, timed, with_shape
 from benchmarks.speed.timing import Timing
 
 MEMORY_SETS = ("mnist10k", "poker525k", "continuous100k", "binary1m", "sparse100k", "classes200", "wide2k")
@@ -21,42 +18,32 @@ MB = 1e6
 def memory(bench: Bench) -> Iterator[Row]:
     """Peak memory
 
-    Peak resident memory beyond the loaded input, in a new process, for a tenth of the rounds of abc-logit.
-    The allowance is 1.5 times X as float64 (a sparse X: its stored size), five float64 arrays of rows by
-    classes, and 100 MB. The ratio is ours over the allowance.
+    This is the most resident memory that training adds to that of its loaded input. Each set is trained in a
+    new process, with abc-logit and a tenth of the usual rounds.
     """
     if not _can_measure(bench):
         return
     for name, split in bench.splits(*MEMORY_SETS):
-        peak, allowed = _measure(bench, split.X, split.y, 1)[0], allowance(split)
-        yield Row(name, _show(peak), f"allowance {_show(allowed)}", peak / allowed, Target(1, at_most=True))
+        yield Row(with_shape(name, split), peak_memory=_show(_measure(bench, split.X, split.y, 1)[0]))
 
 
 def scaling(bench: Bench) -> Iterator[Row]:
     """Ten times the data
 
-    A tenth of the rounds of abc-logit on continuous features, each shape in a new process. The ratio is the
-    larger shape's time or peak memory over the smaller's.
+    Each shape has continuous features and is trained in a new process, with abc-logit and a tenth of the
+    usual rounds. Relative memory is the row's peak memory divided by the baseline's.
     """
     if not _can_measure(bench):
         return
-    base = "{n_rows:,} x {n_features}, {n_classes} classes:".format(**BASE_SHAPE)
+    shape = "{n_rows:,} x {n_features}, {n_classes} classes".format(**BASE_SHAPE)
     base_peak, base_runs = _measure(bench, *generated.continuous(**BASE_SHAPE), 3 * bench.repeats)
+    base = Timing("this shape", base_runs)
+    yield timed(base, data=shape, peak_memory=_show(base_peak))
     for dimension, size in BASE_SHAPE.items():
         X, y = generated.continuous(**BASE_SHAPE | {dimension: 10 * size})
         peak, runs = _measure(bench, X, y, bench.repeats)
-        work = f"Ten times the {dimension.removeprefix('n_')}"
-        yield cost(f"{work}, time", Timing(work, runs), Timing(base, base_runs), 12)
-        ratio = peak / max(base_peak, 1)
-        yield Row(
-            f"{work}, memory", _show(peak), f"{base} {_show(base_peak)}", ratio, Target(12, at_most=True)
-        )
-
-
-def allowance(split: Split) -> float:
-    X, (n_rows, n_features) = split.X, split.X.shape
-    size = X.data.nbytes + X.indices.nbytes if scipy.sparse.issparse(X) else 8 * n_rows * n_features
-    return 1.5 * size + 5 * 8 * n_rows * split.n_classes + 100 * MB
+        row = relative_time(Timing(f"ten times the {dimension.removeprefix('n_')}", runs), base)
+        yield row._replace(peak_memory=_show(peak), relative_memory=f"{peak / max(base_peak, 1):.2f}")
 
 
 def _can_measure(bench: Bench) -> bool:

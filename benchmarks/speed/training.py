@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import DEFAULT, PEERS, PLAIN, fit_ours, fit_peer
-from benchmarks.speed.rows import Row, Target, cost, errors_of, speedup
+from benchmarks.speed.rows import Row, relative_time, speedup, timed, with_shape
 from benchmarks.speed.timing import Calls, project
 
 MAIN_SETS = ("letter4k", "letter15k", "poker25k", "poker525k", "mnist10k", "covertype70k", "continuous100k")
@@ -26,35 +26,32 @@ PLAIN_LOSSES = (PLAIN, "mart")
 def main_sets(bench: Bench) -> Iterator[Row]:
     """Training
 
-    The ratio is the peer's time over ours. For the default loss, abc-logit, it is what that costs beside
-    robust-logit.
+    robust-logit and mart grow a tree for each class, as the peers do. The default loss, abc-logit, grows
+    several candidate rounds and keeps one. Its time is given relative to robust-logit's, not to the peer's.
     """
-    ratios: dict[str, list[float]] = {loss: [] for loss in (*PLAIN_LOSSES, DEFAULT)}
+    speedups: dict[str, list[float]] = {loss: [] for loss in PLAIN_LOSSES}
+    costs = []
     for name, split in bench.splits(*MAIN_SETS):
-        calls = {loss: partial(fit_ours, split, bench.rounds, loss) for loss in ratios}
+        calls = {loss: partial(fit_ours, split, bench.rounds, loss) for loss in (*PLAIN_LOSSES, DEFAULT)}
         timings, peer = bench.race_peers(name, split, calls, in_full=(*PLAIN_LOSSES, *PEERS))
-        for loss in ratios:
-            work, ours = f"{name}, `{loss}`", timings[loss]
-            if loss == DEFAULT:
-                row = cost(work, ours, timings[PLAIN], None, errors_of(split, ours, timings[PLAIN]))
-            else:
-                row = bench.against_peer(work, split, ours, peer, 2)
-            ratios[loss].append(row.ratio)
-            yield row
-    for loss, values in ratios.items():
-        if values:
-            target = Target(3) if loss != DEFAULT and len(values) == len(MAIN_SETS) else None
-            against = PLAIN if loss == DEFAULT else "the fastest peer"
-            yield Row(
-                f"Geometric mean of {len(values)}, `{loss}`", "", against, geometric_mean(values), target
-            )
+        yield from bench.against_peer(with_shape(name, split), split, peer, *(timings[n] for n in speedups))
+        yield relative_time(timings[DEFAULT], timings[PLAIN], split)
+        for loss, values in speedups.items():
+            values.append(peer.seconds / timings[loss].seconds)
+        costs.append(timings[DEFAULT].seconds / timings[PLAIN].seconds)
+    if costs:
+        yield Row(f"Geometric mean of {len(costs)} sets", "the fastest peer")
+        for loss, values in speedups.items():
+            yield Row(measured=loss, speedup=f"{geometric_mean(values):.2f}")
+        yield Row(measured=DEFAULT, relative_time=f"{geometric_mean(costs):.2f}")
 
 
 def exact(bench: Bench) -> Iterator[Row]:
     """Exact splits
 
-    XGBoost's time is projected from one round and four, with its set-up counted once. Its exact method cannot
-    limit leaves, so it grows to depth 4: at most 16 leaves to our 20. The ratio is its time over ours.
+    XGBoost's exact method tries every threshold, as boostcore does. It cannot limit leaves, so it grows to
+    depth 4, which gives at most 16 leaves to boostcore's 20. Its time is estimated from fits of one round and
+    of four, with its set-up counted once.
     """
     settings: dict[str, Any] = {"tree_method": "exact", "enable_categorical": False}
     settings |= {"grow_policy": "depthwise", "max_leaves": 0, "max_depth": 4}
@@ -65,54 +62,55 @@ def exact(bench: Bench) -> Iterator[Row]:
             "XGBoost exact": partial(project, fit_xgboost, 4, bench.rounds),
         }
         ours, theirs = bench.race(calls).values()
-        yield speedup(f"{name}, `{PLAIN}`", ours, theirs, 20)
+        yield timed(theirs, data=name)
+        yield speedup(ours, theirs)
 
 
 def binary(bench: Bench) -> Iterator[Row]:
     """Two classes, a million rows
 
-    With robust-logit. The ratio is the peer's time over ours.
+    The peers put each feature's values into bins. boostcore runs with exact splits, and then with bins.
     """
     for name, split in bench.splits("binary1m"):
         fit = partial(fit_ours, split, bench.rounds)
-        timings, peer = bench.race_peers(name, split, {PLAIN: fit, "binned": partial(fit, max_bins=255)})
-        yield bench.against_peer(f"{name}, exact splits", split, timings[PLAIN], peer, 1)
-        yield bench.against_peer(f"{name}, `max_bins=255`", split, timings["binned"], peer, 2)
+        calls = {PLAIN: fit, f"{PLAIN}, `max_bins=255`": partial(fit, max_bins=255)}
+        timings, peer = bench.race_peers(name, split, calls)
+        yield from bench.against_peer(with_shape(name, split), split, peer, *(timings[n] for n in calls))
 
 
 def shapes(bench: Bench) -> Iterator[Row]:
     """A data frame, a sparse matrix, 200 classes and 500 rows
 
-    With robust-logit. The ratio is the peer's time over ours. On 200 classes, peers with no L2 penalty
-    diverge and stop splitting, so that set is run again with a penalty of 1 for every contender.
+    On 200 classes, peers with no L2 penalty diverge and stop splitting, so they do less work than they were
+    given. That set is therefore run again with a penalty of 1 for every contender.
     """
-    yield from _plain_loss(bench, ("census-income", "sparse100k", "rows500", "classes200"), 2)
-    yield from _plain_loss(bench, ("classes200",), 2, l2_regularization=1.0)
+    yield from _plain_loss(bench, ("census-income", "sparse100k", "rows500", "classes200"))
+    yield from _plain_loss(bench, ("classes200",), l2_regularization=1.0)
 
 
 def further(bench: Bench) -> Iterator[Row]:
     """Further shapes
 
-    Generated sets that the targets do not name, with robust-logit. The ratio is the peer's time over ours.
+    These generated sets imitate other kinds of table: very wide, heavy-tailed, counts, categories and so on.
     """
-    return _plain_loss(bench, FURTHER_SETS, None)
+    return _plain_loss(bench, FURTHER_SETS)
 
 
 def threads(bench: Bench) -> Iterator[Row]:
     """Two threads against one
 
-    With robust-logit. The ratio is one thread's time over two threads'.
+    The loss is robust-logit. The number of threads never changes the model.
     """
     for name, split in bench.splits("letter15k", "mnist10k", "covertype70k", "continuous100k"):
         fit = partial(fit_ours, split, bench.rounds)
         two, one = bench.race({"two threads": fit, "one thread": partial(fit, n_jobs=1)}).values()
-        yield speedup(name, two, one, 1.7, errors_of(split, two, one))
+        yield timed(one, split, data=name)
+        yield speedup(two, one, split)
 
 
-def _plain_loss(bench: Bench, names: tuple[str, ...], target: float | None, **settings: Any) -> Iterator[Row]:
+def _plain_loss(bench: Bench, names: tuple[str, ...], **settings: Any) -> Iterator[Row]:
     for name, split in bench.splits(*names):
-        work = "{} ({:,} x {:,}, {} classes)".format(name, *split.X.shape, split.n_classes)
         suffix = "".join(f", `{setting}={value}`" for setting, value in settings.items())
         calls = {PLAIN: partial(fit_ours, split, bench.rounds, **settings)}
         timings, peer = bench.race_peers(name + suffix, split, calls, **settings)
-        yield bench.against_peer(work + suffix, split, timings[PLAIN], peer, target)
+        yield from bench.against_peer(with_shape(name, split) + suffix, split, peer, timings[PLAIN])
