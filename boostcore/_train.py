@@ -47,7 +47,9 @@ def train(
     if parameters.random_state is None:
         parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
     data = prepare(X, y, sample_weight, eval_set, parameters, loss.is_regression, init_model)
-    return train_prepared(data, loss, origin, parameters, init_model, callbacks)
+    model = train_prepared(data, loss, origin, parameters, init_model, callbacks)
+    data.unseen.warn(model.schema.columns, "eval_set")
+    return model
 
 
 def train_prepared(

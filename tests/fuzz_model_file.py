@@ -22,12 +22,14 @@ from boostcore._trees.forest import DTYPES
 from boostcore.storage import ModelFileError
 
 SECONDS_FOR_A_HANG = 60
+OLD_FILES = sorted((Path(__file__).parent / "fixtures").rglob("*.model"))
 INTEGERS = [0, 1, 2, 3, -1, -2, 255, 16_000, 32_768, 65_535, 2**31 - 1, -(2**31), 2**32, 2**63, 10**400]
 FLOATS = [0.0, -0.0, 1.0, -1.0, 5e-324, 1e6, 1e299, -1e299, 1.7e308, -1.7e308]
 JSON_VALUES = [
     *INTEGERS,
     *FLOATS,
     *[None, True, False, "", "a", "\ud800", "category", "datetime", "identity", "coherence", "one-vs-rest"],
+    *["text", "numbers", "mixed"],
     *[[], [0], [[]], [1, 2], ["a", "b"], [0, 2**62], {}, {"a": 1}, {"infinity": 1}, {"float": "nan"}],
     *[{"dict": [[[], 1]]}, {"set": [[]]}, {"tuple": [1]}, {"unsaved": "function"}],
     *[
@@ -51,7 +53,7 @@ def seed_models():
         yield boostcore.train(coded, y, loss, categorical_features=[4], validation_fraction=0.2, **small)
     yield boostcore.train(X, np.array(["no", "yes"])[y % 2], class_weight={"no": 2}, **small)
     yield boostcore.train(np.zeros((20, 1)), np.arange(20) % 2)
-    yield boostcore.load(Path(__file__).parent / "fixtures" / "format-1.model")
+    yield from map(boostcore.load, OLD_FILES)
 
 
 def take_apart(content):
@@ -60,11 +62,11 @@ def take_apart(content):
     return json.loads(content[PREFIX.size : stop]), bytearray(content[stop : -CHECKSUM.size])
 
 
-def put_together(header, data):
+def put_together(header, data, version=VERSION):
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     n_bytes = PREFIX.size + len(text) + len(data) + CHECKSUM.size
-    return with_checksum(PREFIX.pack(MAGIC, VERSION, n_bytes, len(text)) + text + data)
+    return with_checksum(PREFIX.pack(MAGIC, version, n_bytes, len(text)) + text + data)
 
 
 def with_checksum(body):
@@ -98,7 +100,9 @@ def change_bytes(content, rng):
 def resize_arrays(content, rng):
     header, data = take_apart(content)
     at, size = rng.integers(len(data) + 1), pick(rng, [1, 4, 8, 24, len(data)])
-    return put_together(header, data[:at] + pick(rng, [data[at + size :], bytes(size) + data[at:]]))
+    return put_together(
+        header, data[:at] + pick(rng, [data[at + size :], bytes(size) + data[at:]]), content[12]
+    )
 
 
 def change_header(content, rng):
@@ -115,7 +119,7 @@ def change_header(content, rng):
         parent[key] = pick(rng, FLOATS)
     else:
         parent[key] = copy.deepcopy(pick(rng, JSON_VALUES))
-    return put_together(header, data)
+    return put_together(header, data, content[12])
 
 
 def places_in(item):
@@ -136,7 +140,7 @@ def change_entries(content, rng):
             value = pick(rng, [pick(rng, INTEGERS[:-2]), int(pick(rng, column)) + pick(rng, [-1, 0, 1])])
         where = slice(None) if rng.random() < 0.1 else rng.integers(len(column))
         column[where] = np.array(value).astype(column.dtype)
-    return put_together(header, data)
+    return put_together(header, data, content[12])
 
 
 MUTATIONS = [damage, change_bytes, resize_arrays, *[change_header] * 3, *[change_entries] * 4]
@@ -168,7 +172,7 @@ def exercise(model, rng, path):
 
 def fuzz(n_files, folder, first_seed=0, before_each=lambda: None):
     """Count the outcomes by mutation. Any other outcome is raised, with the seed that repeats it."""
-    path, originals, counts = Path(folder) / "model", [], Counter()
+    path, originals, counts = Path(folder) / "model", [old.read_bytes() for old in OLD_FILES], Counter()
     for model in seed_models():
         model.save(path)
         originals.append(path.read_bytes())

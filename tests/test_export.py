@@ -245,6 +245,7 @@ def frame():
     return boostcore.train(X, y, n_estimators=5, categorical_features=["kind"]), X, y
 
 
+@pytest.mark.filterwarnings("ignore:.*levels that the model does not know")
 def test_categories_with_missing_and_unseen_levels(frame):
     model, X, _ = frame
     assert model.forest.levels.max() > 64

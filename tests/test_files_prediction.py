@@ -1,7 +1,6 @@
 """Reading a file for prediction: each column as the model knows it, in batches."""
 
 from datetime import datetime
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from boostcore.files import ReadOptions, read_batches, read_training
-from boostcore.inputs import Schema
+from boostcore.inputs import Column, Schema
 
 
 def known(name, kind="number", *levels):
-    return SimpleNamespace(name=name, kind=kind, levels=levels)
+    return Column(name, kind, levels)
 
 
 @pytest.fixture

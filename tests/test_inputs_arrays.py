@@ -61,16 +61,16 @@ def test_gaps_and_extreme_values():
 
 
 def test_lists_and_string_arrays_hold_categories():
-    schema, matrix = Schema.infer([[1.5, "b"], [None, "a"], [2, "b"], [3, None]])
-    assert list(schema.columns) == [Column(None), Column(None, "category", ("b", "a"))]
-    assert_array_equal(matrix, [[1.5, 0], [NAN, 1], [2, 0], [3, NAN]])
+    schema, matrix = Schema.infer([[1.5, "b"], [None, "a"], [2, "b"], [3, None]] * 2)
+    assert (schema.columns[0], schema.columns[1].levels) == (Column(None), ("b", "a"))
+    assert_array_equal(matrix, [[1.5, 0], [NAN, 1], [2, 0], [3, NAN]] * 2)
     for dtype in ("U", "S", "T"):
-        schema, matrix = Schema.infer(np.array([["y"], ["x"]], dtype))
+        schema, matrix = Schema.infer(np.array([["y"], ["x"]] * 2, dtype))
         assert schema.columns[0].levels == ("x", "y")
-        assert_array_equal(matrix, [[1], [0]])
+        assert_array_equal(matrix, [[1], [0]] * 2)
 
 
-@pytest.mark.parametrize("X", [np.array([[1.5, "a"], [2, "b"]]), [[1.5, "a"], ["?", "b"]]])
+@pytest.mark.parametrize("X", [np.array([[1.5, "a"], [2, "b"]] * 2), [[1.5, "a"], ["?", "b"]] * 2])
 def test_numbers_never_silently_become_categories(X):
     with pytest.raises(ValueError, match=r"column 0 .*categorical_features"):
         Schema.infer(X)
@@ -79,11 +79,11 @@ def test_numbers_never_silently_become_categories(X):
 
 @pytest.mark.parametrize("selection", [[1], np.array([1]), [False, True], np.array([False, True])])
 def test_number_categories_match_by_value(selection):
-    X = np.array([[1, 3.0], [2, 3.0], [3, -0.0], [4, 0.0], [5, 0.0], [6, 2.5], [7, NAN]])
+    X = np.array([[1, 3.0], [2, 3.0], [3, -0.0], [4, 0.0], [5, 0.0], [6, 2.5], [7, NAN]] * 2)
     before = X.copy()
     schema, matrix = Schema.infer(X, selection)
     assert repr(schema.columns[1].levels) == "(0, 3, 2.5)"
-    assert_array_equal(matrix[:, 1], [1, 1, 0, 0, 0, 2, NAN])
+    assert_array_equal(matrix[:, 1], [1, 1, 0, 0, 0, 2, NAN] * 2)
     assert_array_equal(schema.encode(np.array([[9, 3], [9, 4]])), [[9, 1], [9, NAN]])
     assert_array_equal(X, before)
 
@@ -95,15 +95,15 @@ def test_bad_categorical_features(selection):
 
 
 def test_only_counted_rows_decide_levels():
-    X = [["a"], ["b"], ["b"], ["a"], ["a"], ["c"]]
-    schema, matrix = Schema.infer(X, rows=np.arange(6) < 3)
-    assert schema == Schema.infer(X[:3])[0]
-    assert_array_equal(matrix[:, 0], [1, 0, 0, 1, 1, NAN])
+    X = [[v] for v in "aabbbaacc"]
+    schema, matrix = Schema.infer(X, rows=np.arange(9) < 5)
+    assert schema == Schema.infer(X[:5])[0]
+    assert_array_equal(matrix[:, 0], [1, 1, 0, 0, 0, 1, 1, NAN, NAN])
 
 
 def test_rarest_levels_past_the_limit_are_missing(monkeypatch):
     monkeypatch.setattr(limits, "MAX_LEVELS", 2)
-    assert_array_equal(Schema.infer([[v] for v in "cbaddd"])[1][:, 0], [NAN, NAN, 1, 0, 0, 0])
+    assert_array_equal(Schema.infer([[v] for v in "ccaaddd"])[1][:, 0], [NAN, NAN, 1, 1, 0, 0, 0])
 
 
 @pytest.mark.parametrize("make", [list, np.array, lambda x: np.array(x, object), sp.csr_array])
@@ -118,7 +118,7 @@ def test_integers_that_would_merge_are_refused(make, large):
 
 
 def test_large_integers_stay_apart_as_categories():
-    assert_array_equal(Schema.infer(np.array([[2**60], [2**60 + 1]]), [0])[1], [[0], [1]])
+    assert_array_equal(Schema.infer(np.array([[2**60], [2**60 + 1]] * 2), [0])[1], [[0], [1]] * 2)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from boostcore.inputs import Column, Schema, count_rows, take_rows
+from boostcore.inputs import Column, Schema, UnseenLevels, count_rows, take_rows
 
 NAN = np.nan
 MAKERS = {
@@ -52,11 +52,11 @@ def make(request):
     return MAKERS[request.param]
 
 
-@pytest.mark.parametrize("repeats", [1, 100])
+@pytest.mark.parametrize("repeats", [2, 100])
 def test_every_library_gives_the_same_matrix(make, repeats):
     X = make({name: values * repeats for name, values in DATA.items()})
     schema, matrix = Schema.infer(X)
-    assert schema == Schema.infer(pl.DataFrame(DATA))[0]
+    assert schema == Schema.infer(pl.concat([pl.DataFrame(DATA)] * repeats))[0]
     assert schema.names == tuple(DATA)
     assert schema.level_counts.tolist() == [-1, -1, -1, 2] + [-1] * 6
     assert matrix.flags.f_contiguous
@@ -94,14 +94,15 @@ def test_columns_are_matched_by_name(make, repeats, extra):
     ],
 )
 def test_categories_are_matched_by_value(frame, repeats):
-    schema, _ = Schema.infer(frame(["a", "b", "b"] * repeats))
-    assert schema == Schema([Column("c", "category", ("b", "a"))])
-    matrix = schema.encode(frame(["new", "a", None, "b"] * repeats))
+    schema, _ = Schema.infer(frame(["a", "b", "b"] * 2 * repeats))
+    assert schema.columns[0].levels == ("b", "a")
+    matrix = schema.encode(frame(["new", "a", None, "b"] * repeats), UnseenLevels())
     assert_array_equal(matrix[:, 0], [NAN, 1, NAN, 0] * repeats)
 
 
 def test_pandas_categories_of_numbers_and_intervals():
     X = pd.DataFrame({"n": pd.Categorical([7, 3, 7]), "i": pd.cut([1, 5, 6], [0, 2, 9]), "k": [1.0, 2, 2]})
+    X = pd.concat([X, X])
     schema, matrix = Schema.infer(X, ["k"])
     assert [column.levels for column in schema.columns] == [(7, 3), ("(2, 9]", "(0, 2]"), (2, 1)]
     assert_array_equal(schema.encode(X.astype({"n": float, "k": "Int8"})), matrix)
@@ -124,7 +125,7 @@ def test_time_unit_and_zone_do_not_matter():
     [(1, "1"), ("1", 1), (dt.date(2020, 1, 1), "2020-01-01"), (dt.date(2020, 1, 1), 5), (5, dt.timedelta(1))],
 )
 def test_changed_type_is_an_error(make, then, now):
-    schema, _ = Schema.infer(make({"c": [then]}))
+    schema, _ = Schema.infer(make({"c": [then] * 2}))
     with pytest.raises(ValueError, match="column 'c'"):
         schema.encode(make({"c": [now]}))
     assert np.isnan(schema.encode(take_rows(make({"c": [now, None]}), [1] * 100))).all()
@@ -140,7 +141,7 @@ def test_text_column_that_was_empty_in_training_accepts_text(repeats):
 
 
 def test_text_does_not_match_number_levels(make):
-    schema, _ = Schema.infer(make({"zip": [1234]}), ["zip"])
+    schema, _ = Schema.infer(make({"zip": [1234] * 2}), ["zip"])
     with pytest.raises(ValueError, match=r"column 'zip' .* now holds text"):
         schema.encode(make({"zip": ["1234"]}))
 
@@ -167,7 +168,7 @@ def test_sparse_pandas_frames_stay_sparse():
     assert_array_equal(Schema.infer(mostly_missing)[1], [[NAN], [1]])
 
 
-@pytest.mark.parametrize("repeats", [1, 300])
+@pytest.mark.parametrize("repeats", [2, 300])
 @pytest.mark.parametrize("value", [0, "text"])
 def test_names_that_look_like_patterns_stay_names(make, repeats, value):
     data = {name: [v] * repeats for name, v in {"^a.*$": value, "*": value, "ab": 5, "": 6}.items()}
@@ -217,12 +218,12 @@ def test_take_rows_keeps_the_container(make):
 
 
 def test_schema_survives_json_and_pickle():
-    X = pl.DataFrame({**DATA, "inf": ["inf"] * 4})
-    schema, matrix = Schema.infer(X, ["bool", "float", "int", "null"])
+    X = pl.concat([pl.DataFrame({**DATA, "inf": ["inf"] * 4})] * 2)
+    schema, matrix = Schema.infer(X, ["bool", "float", "int", "null", "inf"])
     from_json = Schema.from_json(json.loads(json.dumps(schema.to_json(), allow_nan=False)))
     for restored in (from_json, pickle.loads(pickle.dumps(schema))):
         assert repr(restored) == repr(schema)
-        assert restored == schema != Schema.infer(X)[0]
+        assert restored == schema != Schema.infer(X, ["inf"])[0]
         assert_array_equal(restored.encode(X), matrix)
 
 
@@ -234,7 +235,7 @@ def paths(obj, prefix=()):
 
 @pytest.mark.parametrize("junk", [[[]], {"x": 1}, NAN])
 def test_junk_anywhere_in_the_json_is_a_value_error(junk):
-    valid = Schema.infer(pl.DataFrame(DATA), ["float"])[0].to_json()
+    valid = Schema.infer(pl.concat([pl.DataFrame(DATA)] * 2), ["float"])[0].to_json()
     for *parents, key in paths(valid):
         target = broken = copy.deepcopy(valid)
         for parent in parents:
@@ -254,6 +255,8 @@ def test_junk_anywhere_in_the_json_is_a_value_error(junk):
         {"non_numbers": [{"index": 2, "kind": "category", "levels": []}]},
         {"non_numbers": [{"index": 0, "kind": "category", "levels": [1, 1.0]}]},
         {"non_numbers": [{"index": 0, "kind": "datetime", "levels": [1]}]},
+        {"non_numbers": [{"index": 0, "kind": "category", "levels": [1], "level_type": "text"}]},
+        {"non_numbers": [{"index": 0, "kind": "category", "levels": [1], "unseen_share": 1.5}]},
     ],
 )
 def test_inconsistent_json_is_refused(change):

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import json
 import os
 import pickle
 import stat
@@ -14,6 +15,7 @@ import pandas as pd
 import pytest
 
 import boostcore
+from boostcore.inputs import Notation
 from boostcore.model import Unsaved
 from boostcore.plugin._registry import Origin
 
@@ -124,12 +126,36 @@ def test_loading_imports_no_plugin():
     subprocess.run([sys.executable, "-c", code, FIXTURES / "format-1.model"], check=True)
 
 
-def test_format_1_still_loads(saved_bytes):
-    model = boostcore.load(FIXTURES / "format-1.model")
+@pytest.mark.filterwarnings("error")
+def test_format_1_still_loads(reload):
     rows = pd.read_csv(FIXTURES / "format-1.csv", parse_dates=["seen"])
-    assert model.predict(rows).tolist() == rows["prediction"].tolist()
-    np.testing.assert_allclose(model.predict_proba(rows), rows[model.classes_], rtol=1e-12)
-    assert saved_bytes(model) == (FIXTURES / "format-1.model").read_bytes()
+    loaded = boostcore.load(FIXTURES / "format-1.model")
+    for model in (loaded, reload(loaded)):
+        assert model.predict(rows).tolist() == rows["prediction"].tolist()
+        np.testing.assert_allclose(model.predict_proba(rows), rows[model.classes_], rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["regression", "vector-leaves", "rare-levels", "notation"])
+def test_each_kind_of_format_1_model_predicts_as_it_did(kind, reload, saved_bytes):
+    """Version 0.1.0 wrote the models and their scores."""
+    path = FIXTURES / "format-1" / f"{kind}.model"
+    recorded = json.loads(path.with_name("predictions.json").read_text())
+    rows, loaded = pd.DataFrame(recorded["rows"]), boostcore.load(path)
+    assert (path.read_bytes()[12], saved_bytes(loaded)[12]) == (1, 2)
+    for model in (loaded, reload(loaded)):
+        assert model.raw_scores(rows).tolist() == recorded[kind]["scores"]
+        assert model.predict(rows).tolist() == recorded[kind]["predictions"]
+        assert model.notation == (Notation(";", ",", None, ("k.A.",)) if kind == "notation" else None)
+
+
+def test_a_format_1_model_gains_what_format_2_stores(saved_bytes):
+    path = FIXTURES / "format-1" / "rare-levels.model"
+    model = boostcore.load(path)
+    assert b"@example" in path.read_bytes()
+    assert b"@example" not in saved_bytes(model)
+    with pytest.warns(UserWarning, match="column 'town'.* 100%"):
+        model.predict(pd.DataFrame({"size": 0.0, "town": ["Ayr"] * 20, "mail": "x"}))
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])

@@ -42,7 +42,7 @@ def test_cut_short_or_altered(refused):
 
 
 def test_newer_version(refused):
-    refused(GOOD[:12] + b"\2" + GOOD[13:], "newer version.*format 2")
+    refused(GOOD[:12] + b"\3" + GOOD[13:], "newer version.*format 3")
 
 
 def test_size_limit(refused, tmp_path, monkeypatch):

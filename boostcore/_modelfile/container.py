@@ -13,7 +13,7 @@ from boostcore import limits
 
 # The high byte and the line end show up a transfer in text mode.
 MAGIC = b"\x89BOOSTCORE\r\n"
-VERSION = 1
+VERSION = 2
 PREFIX = struct.Struct("<12sIQQ")  # magic, version, bytes in the file, bytes in the header
 CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 8  # so that compiled code can use the arrays where they lie
@@ -36,10 +36,10 @@ def pack(header: dict[str, Any], arrays: Sequence[np.ndarray]) -> list[bytes | m
     return [*chunks, _checksum(chunks)]
 
 
-def unpack(file: BinaryIO) -> tuple[Any, "ArrayReader"]:
-    """The parsed header and the arrays of a file whose size and checksum are right."""
+def unpack(file: BinaryIO) -> tuple[int, Any, "ArrayReader"]:
+    """The format, the parsed header and the arrays of a file whose size and checksum are right."""
     prefix = file.read(PREFIX.size)
-    n_bytes, header_size = _check_prefix(prefix)
+    version, n_bytes, header_size = _check_prefix(prefix)
     if max(n_bytes, os.fstat(file.fileno()).st_size) > limits.MAX_MODEL_BYTES:
         raise ModelFileError(f"is damaged or too large: a model has at most {limits.MAX_MODEL_BYTES:,} bytes")
     rest = memoryview(file.read())
@@ -53,7 +53,7 @@ def unpack(file: BinaryIO) -> tuple[Any, "ArrayReader"]:
         raise ValueError("the header's size is wrong")
     text = str(body[:header_size], "ascii")
     header = json.loads(text, object_pairs_hook=_refuse_repeated_keys, parse_constant=_refuse_constant)
-    return header, ArrayReader(body[header_size:])
+    return version, header, ArrayReader(body[header_size:])
 
 
 class ArrayReader:
@@ -74,7 +74,7 @@ class ArrayReader:
             raise ValueError("there are more array bytes than the header describes")
 
 
-def _check_prefix(prefix: bytes) -> tuple[int, int]:
+def _check_prefix(prefix: bytes) -> tuple[int, int, int]:
     if not prefix or not MAGIC.startswith(prefix[: len(MAGIC)]):
         raise ModelFileError("is not a boostcore model file" + ("" if prefix else ": it is empty"))
     if len(prefix) < PREFIX.size:
@@ -82,12 +82,12 @@ def _check_prefix(prefix: bytes) -> tuple[int, int]:
     _, version, n_bytes, header_size = PREFIX.unpack(prefix)
     if version > VERSION:
         raise ModelFileError(
-            f"is from a newer version: it has format {version}, and this boostcore reads format {VERSION}. "
+            f"is from a newer version: it has format {version}, and this boostcore reads up to {VERSION}. "
             "Upgrade boostcore"
         )
-    if version != VERSION:
+    if version < 1:
         raise ValueError(f"there is no format {version}")
-    return n_bytes, header_size
+    return version, n_bytes, header_size
 
 
 def _checksum(chunks: Sequence[bytes | memoryview]) -> bytes:

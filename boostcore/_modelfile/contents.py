@@ -1,7 +1,7 @@
 """A model as a header and arrays, and back again with every field checked."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -31,6 +31,8 @@ _HEADER_FIELDS = {
     "forest": (dict,),
     "history": (dict,),
 }
+# Parts that may be None, and are then left out. Each class has `to_json` and a checking `from_json`.
+_OPTIONAL_PARTS: dict[str, Any] = {"notation": Notation}
 _LOSS_FIELDS = {"name": (str,), "distribution": (str, _NULL), "params": (dict,)}
 _LINK_FIELDS = {"kind": (str,), "scale": (float,)}
 
@@ -50,8 +52,7 @@ def describe(model: Parts) -> tuple[dict[str, Any], list[np.ndarray]]:
         "forest": {name: len(array) for name, array in forest.items()},
         "history": {name: list(column.shape) for name, column in history.items()},
     }
-    if model.notation is not None:
-        header["notation"] = model.notation.to_json()
+    header |= {name: part.to_json() for name in _OPTIONAL_PARTS if (part := getattr(model, name)) is not None}
     return header, [*forest.values(), *history.values()]
 
 
@@ -60,8 +61,7 @@ def unsaved_parameters(header: dict[str, Any]) -> list[str]:
 
 
 def rebuild(header: Any, arrays: ArrayReader) -> Parts:
-    has_notation = type(header) is dict and "notation" in header
-    _check_fields("the header", header, _HEADER_FIELDS | ({"notation": (dict,)} if has_notation else {}))
+    _check_fields("the header", header, _HEADER_FIELDS, optional=_OPTIONAL_PARTS.keys())
     loss = _check_fields("loss", header["loss"], _LOSS_FIELDS)
     link = None if header["link"] is None else Link(**_check_fields("link", header["link"], _LINK_FIELDS))
     classes = None if header["classes"] is None else classes_from_json(header["classes"])
@@ -84,12 +84,14 @@ def rebuild(header: Any, arrays: ArrayReader) -> Parts:
         params=_read_training_parameters(header["params"]),
         history=history,
         stop_reason=header["stop_reason"],
-        notation=Notation.from_json(header["notation"]) if has_notation else None,
+        **{name: part.from_json(header[name]) for name, part in _OPTIONAL_PARTS.items() if name in header},
     )
 
 
-def _check_fields(what: str, found: Any, types: Mapping[str, tuple[type, ...]]) -> dict[str, Any]:
-    if type(found) is not dict or found.keys() != types.keys():
+def _check_fields(
+    what: str, found: Any, types: Mapping[str, tuple[type, ...]], optional: Iterable[str] = ()
+) -> dict[str, Any]:
+    if type(found) is not dict or found.keys() - optional != types.keys():
         raise ValueError(f"{what} must have just the fields {', '.join(types)}")
     for name, allowed in types.items():
         if type(found[name]) not in allowed:

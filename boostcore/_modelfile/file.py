@@ -4,7 +4,7 @@ import os
 import warnings
 
 from boostcore._base.atomic import open_atomically
-from boostcore._modelfile import container, contents
+from boostcore._modelfile import container, contents, migration
 from boostcore._modelfile.container import ModelFileError
 from boostcore._modelfile.parts import Parts
 
@@ -26,7 +26,9 @@ def save(model: Parts, path: str | os.PathLike[str]) -> None:
 def read(path: str | os.PathLike[str]) -> Parts:
     with open(os.fspath(path), "rb", buffering=0) as file:
         try:
-            return contents.rebuild(*container.unpack(file))
+            version, header, arrays = container.unpack(file)
+            model = contents.rebuild(header, arrays)
+            return migration.from_format_1(model) if version == 1 else model
         except ModelFileError as error:
             raise ModelFileError(f"{path} {error}") from None
         # The last three are how JSON, NumPy and the parameter checks refuse values of the wrong kind.

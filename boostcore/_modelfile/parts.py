@@ -33,3 +33,8 @@ class Parts:
     history: dict[str, np.ndarray]  # one entry for each round
     stop_reason: str
     notation: Notation | None = None  # set by `boostcore train`
+
+    def __post_init__(self) -> None:
+        # Levels are the user's data, which must not travel with a model that has no use for them.
+        if self.schema.columns.non_numbers:
+            self.schema = self.schema.keep_levels_of(set(np.unique(self.forest.splits["feature"]).tolist()))

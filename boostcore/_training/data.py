@@ -1,6 +1,6 @@
 """Check and encode the user's data, drop rows of weight zero, and set validation rows aside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from boostcore import inputs
 from boostcore._base.numerics import Floats, random_words, total
 from boostcore._base.parameters import Parameters
-from boostcore.inputs import Matrix, Schema
+from boostcore.inputs import Matrix, Schema, UnseenLevels
 from boostcore.model import Model
 
 _DEFAULT_VALIDATION_FRACTION = 0.1
@@ -34,6 +34,8 @@ class TrainingData:
     classes: np.ndarray | None
     training: Rows
     validation: Rows | None
+    # Of the eval_set. Only the finished model tells which columns matter, so the warning waits for it.
+    unseen: UnseenLevels = field(default_factory=UnseenLevels)
 
     @property
     def n_outputs(self) -> int:
@@ -55,15 +57,20 @@ def prepare(
     is_used = np.ones(n_rows, bool) if weights is None else weights > 0
     is_held_out = _hold_out(is_used, None if is_regression else targets, eval_set, parameters)
     is_training = is_used & ~is_held_out
+    counted = None if is_training.all() else is_training
     if init_model is None:
-        counted = None if is_training.all() else is_training
         schema, matrix = Schema.infer(X, parameters.categorical_features, counted)
     else:
-        schema, matrix = init_model.schema, init_model.schema.encode(X)
+        schema, matrix = init_model.schema.extend(X, counted)
     validation = Rows.select(matrix, targets, weights, is_held_out) if is_held_out.any() else None
+    unseen = UnseenLevels()
     if eval_set is not None:
-        validation = encode_eval_set(eval_set, schema, classes, _weight_of_classes(parameters, classes))
-    return TrainingData(schema, classes, Rows.select(matrix, targets, weights, is_training), validation)
+        validation = encode_eval_set(
+            eval_set, schema, classes, _weight_of_classes(parameters, classes), unseen
+        )
+    return TrainingData(
+        schema, classes, Rows.select(matrix, targets, weights, is_training), validation, unseen
+    )
 
 
 def _encode_targets(
@@ -132,14 +139,19 @@ def _weight_of_classes(parameters: Parameters, classes: np.ndarray | None) -> An
 
 
 def encode_eval_set(
-    eval_set: Any, schema: Schema, classes: np.ndarray | None, class_weight: Any, what: str = "eval_set"
+    eval_set: Any,
+    schema: Schema,
+    classes: np.ndarray | None,
+    class_weight: Any,
+    unseen: UnseenLevels,
+    what: str = "eval_set",
 ) -> Rows:
     if isinstance(eval_set, list) and len(eval_set) == 1:  # as LightGBM and XGBoost take it
         eval_set = eval_set[0]
     if not isinstance(eval_set, (tuple, list)) or len(eval_set) not in (2, 3):
         raise TypeError("eval_set must be (X, y) or (X, y, sample_weight)")
     try:
-        matrix = schema.encode(eval_set[0])
+        matrix = schema.encode(eval_set[0], unseen)
         n_rows = matrix.shape[0]
         weights = inputs.check_weights(eval_set[2] if len(eval_set) == 3 else None, n_rows)
         if classes is None:

@@ -49,7 +49,7 @@ class Run:
     ) -> None:
         """`parameters` has the loss's defaults and the seed filled in."""
         self._origin, self._parameters = origin, parameters
-        self._grower = _presort(data, parameters)
+        self._grower, self._schema = _presort(data, parameters), data.schema
         rows = data.training
         self._fit = Fit(
             loss,
@@ -135,7 +135,9 @@ class Run:
         with self._origin.blame("in its notes"):
             columns = history.to_columns(self._fit.history)
         forest = Forest.join([self._first.forest, *new_forests])
-        return dataclasses.replace(self._first, forest=forest, history=columns, stop_reason=stop_reason)
+        return dataclasses.replace(
+            self._first, forest=forest, schema=self._schema, history=columns, stop_reason=stop_reason
+        )
 
 
 def _presort(data: TrainingData, parameters: Parameters) -> TreeGrower:

@@ -114,7 +114,8 @@ class StumpSearcher:
 
     def _describe(self, trees: Trees, predictions: list[Any], error: float) -> Stump:
         forest = Update(Step(trees, np.zeros((1, 2))), 1, None, 1).as_forest()
-        common = predictions[0], predictions[-1], float(error), self._schema, forest
+        schema = self._schema.keep_levels_of(forest.splits["feature"].tolist())
+        common = predictions[0], predictions[-1], float(error), schema, forest
         if not len(forest.splits):
             return Stump(*common)
         split = forest.splits[0]

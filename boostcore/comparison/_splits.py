@@ -93,7 +93,10 @@ class Splits:
         weights[tested] = 0  # which keeps the rows out of everything that training learns, levels included
         data = prepare(self._X, self._y, weights, None, self._parameters, self._is_regression, None)
         test_set = self._test_set or (inputs.take_rows(self._X, tested), inputs.take_rows(self._y, tested))
-        test = encode_eval_set(test_set, data.schema, data.classes, None, "the test set")
+        unseen = inputs.UnseenLevels()
+        test = encode_eval_set(test_set, data.schema, data.classes, None, unseen, "the test set")
+        if self._test_set is not None:  # rows drawn from X cannot be spelt otherwise than X
+            unseen.warn(data.schema.columns, "the test set")
         if self._test_set is None and self.test_weights is not None:
             test = dataclasses.replace(test, weights=self._weights[tested] / self._weights[tested].max())
         return Split(data, test)

@@ -178,6 +178,7 @@ def _infer_features(
     text = {name: features[name].cast(pa.string()) for name in known}
     reader.settle_mark((name, text[name]) for name in known if known[name].kind == "number")
     features |= {name: reader.cast(name, text[name], known[name], name in texts) for name in known}
+    features |= {name: features[name].dictionary_encode() for name in texts & features.keys()}
     if len(left_out) > 1 and not any(source.header):
         # Prediction finds the target by the gap in the default names, and other columns would leave gaps too.
         features = {name.replace("column", "field"): cells for name, cells in features.items()}

@@ -214,7 +214,9 @@ class ValueReader:
 
 
 def holds_numbers(column: Column) -> bool:
-    return column.kind == "number" or set() < set(map(type, column.levels)) <= {int, float}
+    return column.kind == "number" or (
+        column.level_type == "numbers" and bool not in map(type, column.levels)
+    )
 
 
 def _warn_of_near_twins(labels: list[str]) -> None:

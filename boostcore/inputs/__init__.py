@@ -6,6 +6,7 @@ from boostcore.inputs._notation import Notation
 from boostcore.inputs._rows import count_rows, take_rows
 from boostcore.inputs._schema import Schema
 from boostcore.inputs._tables import Matrix
+from boostcore.inputs._unseen import UnseenLevels
 from boostcore.inputs._vectors import encode_values
 from boostcore.inputs._weights import check_weights, class_weights
 
@@ -14,6 +15,7 @@ __all__ = [
     "Matrix",
     "Notation",
     "Schema",
+    "UnseenLevels",
     "check_weights",
     "class_weights",
     "classes_from_json",

@@ -43,6 +43,7 @@ class Coded(NamedTuple):
     values: list[Any]
     codes: np.ndarray
     declared_category: bool = False  # by the column's dtype, whatever its values are
+    declared_text: bool = False  # by the column's dtype, even if it holds only gaps
 
     def spread(self, per_value: Any, gap: Any, dtype: Any) -> np.ndarray:
         """Give each row its value's entry in `per_value`, or `gap` for code -1."""
@@ -100,9 +101,11 @@ def read_objects(objects: Sequence[Any], what: str) -> Cells:
     return read_coded(list(code_of), codes, what)
 
 
-def read_coded(objects: Sequence[Any], codes: np.ndarray, what: str, declared: bool = False) -> Cells:
-    """Read rows that are given as positions in `objects`."""
-    coded = Coded([v if type(v) is str else _plain(v, what) for v in objects], codes, declared)
+def read_coded(
+    objects: Sequence[Any], codes: np.ndarray, what: str, *, category: bool = False, text: bool = False
+) -> Cells:
+    """Read rows that are given as positions in `objects`. The keywords say what the dtype declares."""
+    coded = Coded([v if type(v) is str else _plain(v, what) for v in objects], codes, category, text)
     if Times not in map(type, coded.values):
         return coded
     kinds = {getattr(value, "kind", None) for value in coded.values if value is not None}

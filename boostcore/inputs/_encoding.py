@@ -1,5 +1,6 @@
 """Writes a column's cells as the floats that its Column calls for."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,49 +11,40 @@ from boostcore.inputs._columns import Column
 _CONTENT = {"number": "numbers", "category": "categories", "datetime": "dates", "duration": "durations"}
 
 
-def as_level(value: Any) -> Any:
-    """Return the one spelling of a category: 3 for 3.0, and text for bytes."""
-    if type(value) is bytes:
-        return value.decode(errors="backslashreplace")
-    if type(value) is float and value.is_integer() and abs(value) <= 2**64:
-        return int(value)
-    return value
+def write_column(cells: Cells, column: Column, out: np.ndarray, what: str) -> dict[Any, int]:
+    """Fill `out`, and count the rows of each value that is no level.
 
-
-def write_column(cells: Cells, column: Column, out: np.ndarray, what: str) -> None:
-    """Fill `out`. Cells of another type than in training are an error unless all are gaps."""
-    if isinstance(cells, Times):
-        if cells.kind == column.kind:
-            out[:] = cells.seconds
-            return
-    elif column.kind == "number":
+    Cells of another type than in training are an error unless all are gaps.
+    """
+    if column.kind == "category" and not column.levels:  # no tree can ask about it
+        out[:] = np.nan
+    elif isinstance(cells, Times) and cells.kind == column.kind:
+        out[:] = cells.seconds
+    elif not isinstance(cells, Times) and column.kind == "number":
         write_floats(cells, out, what)
-        return
-    elif column.kind == "category":
-        _write_codes(as_coded(cells), column, out, what)
-        return
-    # A category that had no level in training has no type to differ from.
-    if (column.kind != "category" or column.levels) and not gaps(cells).all():
+    elif not isinstance(cells, Times) and column.kind == "category":
+        return _write_codes(as_coded(cells), column, out, what)
+    elif gaps(cells).all():
+        out[:] = np.nan
+    else:
         raise ValueError(f"{what} held {_CONTENT[column.kind]} in training, but now holds {_content(cells)}")
-    out[:] = np.nan
+    return {}
 
 
-def _write_codes(coded: Coded, column: Column, out: np.ndarray, what: str) -> None:
-    code_of, nan = column.code_of, np.nan
-    codes = [code_of.get(as_level(v) if type(v) is bytes else v, nan) for v in coded.values]
-    if len(column.level_is_text) == 1 and nan in codes:
-        _refuse_other_type(coded, True in column.level_is_text, what)
-    out[:] = coded.spread(codes, nan, np.float64)
-
-
-def _refuse_other_type(coded: Coded, text_levels: bool, what: str) -> None:
-    """Text never matches a number level, nor the reverse: the cells would silently go missing."""
-    if all(value is None or is_text(value) == text_levels for value in coded.values):
-        return
-    for value in coded.counts():
-        if is_text(value) != text_levels:
-            then, now = ("text", "numbers") if text_levels else ("numbers", "text")
-            raise ValueError(f"{what} held {then} as categories in training, but now holds {now}: {value!r}")
+def _write_codes(coded: Coded, column: Column, out: np.ndarray, what: str) -> dict[Any, int]:
+    codes = column.codes(coded.values)
+    out[:] = coded.spread(codes, math.nan, np.float64)
+    if math.nan not in codes:
+        return {}
+    values = [None if code == code else value for value, code in zip(coded.values, codes, strict=True)]
+    unknown = Coded(values, coded.codes).counts() if values.count(None) < len(values) else {}
+    # Text never matches a number level, nor the reverse: the cells would silently go missing.
+    for value in () if column.level_type == "mixed" else unknown:
+        if (now := "text" if is_text(value) else "numbers") != column.level_type:
+            raise ValueError(
+                f"{what} held {column.level_type} as categories in training, but now holds {now}: {value!r}"
+            )
+    return unknown
 
 
 def _content(cells: Cells) -> str:

@@ -2,14 +2,18 @@
 
 import heapq
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from boostcore import limits
 from boostcore.inputs._cells import EXACT_INTEGERS, Cells, Coded, Numbers, Times, as_coded, is_text
-from boostcore.inputs._columns import Column
-from boostcore.inputs._encoding import as_level
+from boostcore.inputs._columns import Column, as_level, type_of_levels
+from boostcore.inputs._text import refuse_numbers_as_text
+
+# One row teaches nothing about its level, whose name may well identify a person.
+_FEWEST_ROWS_OF_A_LEVEL = 2
 
 
 def resolve_categorical(requested: Any, names: tuple[str, ...] | None, n_features: int) -> set[int]:
@@ -53,11 +57,45 @@ def infer_column(
         return Column(name)
     coded = as_coded(cells)
     if not (requested or coded.declared_category):
-        if not any(map(is_text, coded.values)):
+        if not (coded.declared_text or any(map(is_text, coded.values))):
             _refuse_merged_values(coded, rows, what)
             return Column(name)
         _refuse_mixed(coded, what)
-    return Column(name, "category", _rank_levels(coded.counts(rows)))
+    counts = count_levels(coded, rows)
+    if not (requested or coded.declared_category):
+        # Rows that are only held out are read too, so a stray cell among them is as telling.
+        refuse_numbers_as_text(counts if rows is None else count_levels(coded, None), what)
+    return add_levels(Column(name, "category"), counts)
+
+
+def count_levels(coded: Coded, rows: np.ndarray | None) -> dict[Any, int]:
+    """The rows of each value, under its one spelling."""
+    counts: dict[Any, int] = {}
+    for value, count in coded.counts(rows).items():
+        level = as_level(value)
+        counts[level] = counts.get(level, 0) + count
+    return counts
+
+
+def add_levels(column: Column, counts: dict[Any, int]) -> Column:
+    """Append the values that the column lacks, commonest first, so that its old codes keep their meaning."""
+    if not counts:
+        return column
+    repeated = [value for value, count in counts.items() if count >= _FEWEST_ROWS_OF_A_LEVEL]
+    new = [value for value, code in zip(repeated, column.codes(repeated), strict=True) if code != code]
+    if column.levels and column.level_type != "mixed":  # encoding refuses the other type
+        new = [value for value in new if isinstance(value, str) == (column.level_type == "text")]
+    room = limits.MAX_LEVELS - len(column.levels)
+    added = heapq.nsmallest(room, new, key=lambda v: (-counts[v], isinstance(v, str), v))
+    # Good and Turing's estimate: the share of the rows whose value would be no level without that row.
+    left_out = set(new).difference(added)
+    n_rare = sum(n for value, n in counts.items() if n <= _FEWEST_ROWS_OF_A_LEVEL or value in left_out)
+    return replace(
+        column,
+        levels=(*column.levels, *added),
+        level_type=column.level_type if column.levels else type_of_levels(counts),
+        unseen_share=(n_rare + 0.5) / (sum(counts.values()) + 1),  # never quite 0, however few the rows
+    )
 
 
 def refuse_merged_integers(cells: Numbers, rows: np.ndarray | None, what: str) -> None:
@@ -72,15 +110,16 @@ def may_merge(data: np.ndarray) -> bool:
     return int(data.max(initial=0)) > EXACT_INTEGERS or int(data.min(initial=0)) < -EXACT_INTEGERS
 
 
-def refuse_numbers_as_text(column: Column, what: str) -> None:
+def refuse_stringified_numbers(cells: Cells, what: str) -> None:
     """NumPy turns a list of mixed rows into strings, numbers included, without a word."""
+    values = list(cells.counts()) if isinstance(cells, Coded) else []
     try:
-        np.array(column.levels, dtype=np.float64)
+        np.array(values, dtype=np.float64)
     except ValueError:
         return
-    if column.levels:
+    if values:
         raise ValueError(
-            f"{what} of this string array holds only numbers, such as {column.levels[0]!r}. Build the array "
+            f"{what} of this string array holds only numbers, such as {values[0]!r}. Build the array "
             "with dtype=object to keep them numbers, or list the column in categorical_features"
         )
 
@@ -109,12 +148,3 @@ def _refuse_mixed(coded: Coded, what: str) -> None:
             f"{what} mixes numbers such as {number!r} with text such as {text!r}. "
             "Write missing values as None or NaN, or list the column in categorical_features"
         )
-
-
-def _rank_levels(counts: dict[Any, int]) -> tuple[Any, ...]:
-    merged: dict[Any, int] = {}
-    for value, count in counts.items():
-        level = as_level(value)
-        merged[level] = merged.get(level, 0) + count
-    ranked = heapq.nsmallest(limits.MAX_LEVELS, merged, key=lambda v: (-merged[v], isinstance(v, str), v))
-    return tuple(ranked)

@@ -1,18 +1,19 @@
 """What a model knows about its input: learned from the training table, applied to later ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from boostcore.inputs import _inference as inference
 from boostcore.inputs import _sparse as sparse
-from boostcore.inputs._cells import Numbers, has_large_values
+from boostcore.inputs._cells import Numbers, Times, as_coded, has_large_values
 from boostcore.inputs._columns import Column, Columns, columns_from_json, columns_to_json
 from boostcore.inputs._encoding import write_column
 from boostcore.inputs._rows import check_row_mask, is_sparse
 from boostcore.inputs._tables import ArrayTable, Matrix, Table, check_shape, describe_column, open_table
+from boostcore.inputs._unseen import UnseenLevels
 
 _MISSING_NAMES_SHOWN = 10
 
@@ -58,8 +59,39 @@ class Schema:
         columns, matrix = _infer_by_column(table, requested, rows)
         return cls(columns), matrix
 
-    def encode(self, X: Any) -> Matrix:
-        """Encode X like the training table: frames by name, anything else by position."""
+    def extend(self, X: Any, rows: Any = None) -> tuple["Schema", Matrix]:
+        """Like `infer`, for training that continues: the columns stay, and X's new levels get new codes."""
+        categories = [index for index, c in self.columns.non_numbers.items() if c.kind == "category"]
+        counts = {}
+        if categories and not is_sparse(X):
+            table = open_table(X)
+            positions, rows = self._locate(table), check_row_mask(rows, table.shape[0])
+            for index, cells in zip(categories, table.read([positions[i] for i in categories]), strict=True):
+                if not isinstance(cells, Times):
+                    counts[index] = inference.count_levels(as_coded(cells), rows)
+        schema = self.with_categories(lambda i, column: inference.add_levels(column, counts.get(i, {})))
+        return schema, schema.encode(X, UnseenLevels())
+
+    def keep_levels_of(self, features: Container[int]) -> "Schema":
+        """A copy that holds no value of any other column."""
+        return self.with_categories(
+            lambda index, column: (
+                column if index in features else replace(column, levels=(), unseen_share=0.0)
+            )
+        )
+
+    def with_categories(self, change: Callable[[int, Column], Column]) -> "Schema":
+        """A copy in which each category column is replaced by `change(its position, it)`."""
+        columns = self.columns.non_numbers
+        changed = {i: change(i, column) for i, column in columns.items() if column.kind == "category"}
+        return Schema(replace(self.columns, non_numbers=columns | changed))
+
+    def encode(self, X: Any, unseen: UnseenLevels | None = None) -> Matrix:
+        """Encode X like the training table: frames by name, anything else by position.
+
+        Surprisingly many unknown levels cause a warning. If `unseen` is given they are counted in it instead,
+        so that the caller can warn once for many batches.
+        """
         if type(X) is np.ndarray and X.dtype.kind == "f":
             table: Table = ArrayTable(X)
         elif is_sparse(X):
@@ -73,9 +105,15 @@ class Schema:
             if (stored := table.as_sparse(positions)) is not None:
                 return self._encode_sparse(stored)
         matrix = np.empty((table.shape[0], self.n_features), order="F")
+        tally = unseen
         for index, cells in enumerate(table.read(positions)):
-            column = self.columns[index]
-            write_column(cells, column, matrix[:, index], describe_column(column.name, index))
+            column, out = self.columns[index], matrix[:, index]
+            unknown = write_column(cells, column, out, describe_column(column.name, index))
+            if unknown or (unseen and column.levels):
+                tally = tally or UnseenLevels()
+                tally.add(index, out, unknown)
+        if tally and not unseen:
+            tally.warn(self.columns, stacklevel=3)
         return matrix
 
     def to_json(self) -> dict[str, Any]:
@@ -130,9 +168,9 @@ def _infer_by_column(table: Table, requested: set[int], rows: np.ndarray | None)
     for index, cells in enumerate(table.read(range(table.shape[1]))):
         name = table.names[index] if table.names else None
         what = describe_column(name, index)
-        column = inference.infer_column(cells, name, index in requested, rows, what)
         if is_string_array and index not in requested:
-            inference.refuse_numbers_as_text(column, what)
+            inference.refuse_stringified_numbers(cells, what)
+        column = inference.infer_column(cells, name, index in requested, rows, what)
         write_column(cells, column, matrix[:, index], what)
         if column.kind != "number":
             non_numbers[index] = column

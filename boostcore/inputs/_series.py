@@ -43,7 +43,9 @@ def read_pandas_frame(frame: Any, dtypes: list[Any], descriptions: Iterator[str]
     if len(frame) > _SHORT or not all(is_plain_number(dtype) or holds_text(dtype) for dtype in dtypes):
         return map(read_pandas, (series for _, series in frame.items()), descriptions)
     return (
-        Numbers(cells.astype(dtype)) if is_plain_number(dtype) else _read_short(cells.tolist(), what)
+        Numbers(cells.astype(dtype))
+        if is_plain_number(dtype)
+        else _read_short(cells.tolist(), what, isinstance(dtype, pd.CategoricalDtype))
         for cells, dtype, what in zip(frame.to_numpy(object).T, dtypes, descriptions, strict=True)
     )
 
@@ -57,9 +59,9 @@ def read_pandas(series: Any, what: str) -> Cells:
     array = series.array
     if isinstance(dtype, pd.StringDtype):
         if len(array) <= _SHORT:
-            return _read_short(np.asarray(array).tolist(), what)
+            return _read_short(np.asarray(array).tolist(), what, False)
         codes, values = array.factorize()
-        return read_coded(np.asarray(values).tolist(), codes, what, declared=True)
+        return read_coded(np.asarray(values).tolist(), codes, what, text=True)
     if isinstance(dtype, pd.CategoricalDtype):
         return _read_pandas_categorical(array, what)
     if isinstance(dtype, pd.ArrowDtype):
@@ -73,8 +75,8 @@ def read_pandas(series: Any, what: str) -> Cells:
     return read_array(np.asarray(array), what)
 
 
-def _read_short(categories: list[Any], what: str) -> Cells:
-    return read_coded(categories, np.arange(len(categories)), what, declared=True)
+def _read_short(cells: list[Any], what: str, is_category: bool) -> Cells:
+    return read_coded(cells, np.arange(len(cells)), what, category=is_category, text=True)
 
 
 def _read_pandas_categorical(array: Any, what: str) -> Cells:
@@ -87,7 +89,7 @@ def _read_pandas_categorical(array: Any, what: str) -> Cells:
     values = np.asarray(categories, dtype=object).tolist()
     if isinstance(categories, (pd.IntervalIndex, pd.PeriodIndex)):
         values = [str(value) for value in values]
-    return read_coded(values, codes, what, declared=True)
+    return read_coded(values, codes, what, category=True)
 
 
 def _read_arrow(array: Any, what: str) -> Cells:
@@ -99,10 +101,10 @@ def _read_arrow(array: Any, what: str) -> Cells:
     if not is_dictionary and array.type not in (pa.string(), pa.large_string(), pa.string_view()):
         return _read_columnar(nw.from_native(array, series_only=True), what)
     if len(array) <= _SHORT:
-        return _read_short(array.to_pylist(), what)
+        return _read_short(array.to_pylist(), what, is_dictionary)
     coded = array.dictionary_encode().combine_chunks()  # combining gives all chunks one dictionary
     codes = coded.indices.cast(pa.int64()).fill_null(-1).to_numpy()
-    return read_coded(coded.dictionary.to_pylist(), codes, what, declared=True)
+    return read_coded(coded.dictionary.to_pylist(), codes, what, category=is_dictionary, text=True)
 
 
 def _read_columnar(series: Any, what: str) -> Cells:
@@ -130,9 +132,10 @@ def _read_columnar(series: Any, what: str) -> Cells:
 def _read_polars_text(series: Any, what: str) -> Cells:
     import polars as pl
 
+    is_category = series.dtype != pl.String
     if len(series) <= _SHORT:
-        return _read_short(series.to_list(), what)
-    coded = series.cast(pl.Categorical) if series.dtype == pl.String else series
+        return _read_short(series.to_list(), what, is_category)
+    coded = series if is_category else series.cast(pl.Categorical)
     # Polars shares its codes between columns, so this column's are scattered: number them afresh.
     used = coded.unique().drop_nulls()
     shared_codes = used.to_physical().to_numpy()
@@ -141,4 +144,5 @@ def _read_polars_text(series: Any, what: str) -> Cells:
     codes = coded.to_physical()
     if codes.null_count():
         codes = codes.cast(pl.Int64).fill_null(-1)
-    return read_coded(used.to_list(), renumbered.take(codes.to_numpy()), what, declared=True)
+    renumbered = renumbered.take(codes.to_numpy())
+    return read_coded(used.to_list(), renumbered, what, category=is_category, text=True)

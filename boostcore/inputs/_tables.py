@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from boostcore import limits
-from boostcore.inputs._cells import Cells, has_large_values, read_array
+from boostcore.inputs._cells import Cells, Coded, has_large_values, read_array
 from boostcore.inputs._rows import as_array, as_narwhals
 from boostcore.inputs._series import is_plain_number, read_pandas_frame, read_series
 
@@ -75,8 +75,8 @@ class FrameTable:
     def read(self, positions: Sequence[int]) -> Iterator[Cells]:
         descriptions = (describe_column(self.names[j], j) for j in positions)
         if self.frame.implementation.is_polars() and self.shape[0] > _SHORT_FRAME:
-            columns = _code_polars_text(self.frame.to_native(), positions).iter_columns()
-        elif positions == range(self.shape[1]):
+            return _read_long_polars(self.frame.to_native(), positions, descriptions)
+        if positions == range(self.shape[1]):
             columns = self.frame.iter_columns()
         else:
             columns = (self.frame.get_column(self.names[j]) for j in positions)
@@ -171,11 +171,16 @@ def _arrow_floats(native: Any, positions: Sequence[int]) -> np.ndarray | None:
     return matrix
 
 
-def _code_polars_text(native: Any, positions: Sequence[int]) -> Any:
-    """Select columns and make their text categorical in one query, which Polars runs in parallel."""
+def _read_long_polars(native: Any, positions: Sequence[int], descriptions: Iterator[str]) -> Iterator[Cells]:
+    """Code all the text columns in one query, which Polars runs in parallel."""
     import polars as pl
 
-    return as_narwhals(_select_polars(native, positions).cast({pl.String: pl.Categorical}))
+    selected = _select_polars(native, positions)
+    columns = as_narwhals(selected.cast({pl.String: pl.Categorical})).iter_columns()
+    for cells, dtype in zip(map(read_series, columns, descriptions), selected.dtypes, strict=True):
+        if isinstance(cells, Coded) and dtype == pl.String:
+            cells = cells._replace(declared_category=False)
+        yield cells
 
 
 def _select_polars(native: Any, positions: Sequence[int]) -> Any:
