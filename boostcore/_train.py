@@ -46,7 +46,8 @@ def train(
         _check_same_loss(init_model, loss, origin)
     if parameters.random_state is None:
         parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
-    data = prepare(X, y, sample_weight, eval_set, parameters, loss.is_regression, init_model)
+    is_regression = loss.is_regression if "loss" in keywords else None
+    data = prepare(X, y, sample_weight, eval_set, parameters, is_regression, init_model)
     model = train_prepared(data, loss, origin, parameters, init_model, callbacks)
     data.unseen.warn(model.schema.columns, "eval_set")
     return model
@@ -71,8 +72,7 @@ def _inherit(init_model: Model, keywords: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(init_model, Model):
         raise TypeError(f"init_model must be a boostcore.Model, not {type(init_model).__name__}")
     inherited = {name: init_model.params[name] for name in KEPT_PARAMETERS if name in init_model.params}
-    class_weight = init_model.params.get("class_weight")
-    inherited["class_weight"] = dict(class_weight) if isinstance(class_weight, list) else class_weight
+    inherited["class_weight"] = init_model.class_weight
     if "loss" not in keywords:
         inherited["loss"] = init_model.get_loss()
     elif isinstance(keywords["loss"], str) and keywords["loss"] == init_model.origin.name:

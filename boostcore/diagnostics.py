@@ -41,11 +41,11 @@ def row_weights(model: Model, X: Any, y: Any, sample_weight: Any = None) -> Floa
     if model.classes_ is None:
         targets = inputs.encode_values(y, n_rows)
     else:
-        targets = inputs.match_labels(y, model.classes_, n_rows)
-        class_weight = model.params.get("class_weight")
-        if isinstance(class_weight, list):  # a label of weight zero is not among the classes
-            class_weight = {label: weight for label, weight in class_weight if weight}
-        weights = inputs.class_weights(class_weight, model.classes_, targets, weights)
+        weights = inputs.class_weights(model.class_weight, y, n_rows, weights)
+        # A label of weight zero may be no class. Any class will do for its rows, whose share is zero.
+        targets = inputs.match_labels(
+            y, model.classes_, n_rows, None if weights is None else weights > 0
+        ).clip(0)
     with Threads(model.n_jobs), model.origin.blame("in its loss"):
         losses = loss.row_weights(targets, scores)
         check_shapes((n_rows,), loss=losses)

@@ -51,6 +51,12 @@ class Model(Parts):
         return self.schema.n_features
 
     @property
+    def class_weight(self) -> Any:
+        """As `train` takes it. `params` holds a dict as pairs, since JSON's keys are all text."""
+        kept = self.params.get("class_weight")
+        return dict(kept) if isinstance(kept, list) else kept
+
+    @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the gain of all splits."""
         gains = np.minimum(self.forest.splits["gain"], 1e290)

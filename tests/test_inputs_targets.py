@@ -10,8 +10,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.class_weight import compute_class_weight
 
+import boostcore
+import boostcore.diagnostics
 from boostcore import inputs, limits
 from boostcore.inputs import check_weights, class_weights, encode_labels, encode_values, match_labels
+from boostcore.sklearn import BoostClassifier
 
 CONTAINERS = [
     list,
@@ -149,19 +152,75 @@ def test_weights_need_a_positive_row_and_no_negative():
 def test_class_weights_match_scikit_learn(class_weight, weights):
     y = np.array(list("aaabbc"))
     classes, codes = encode_labels(y, 6)
-    result = class_weights(class_weight, classes, codes, weights)
+    result = class_weights(class_weight, y, 6, weights)
     factors = compute_class_weight(class_weight, classes=classes, y=y, sample_weight=weights)
     assert_allclose(result, factors[codes] * (1 if weights is None else weights))
 
 
-def test_rows_without_a_class_have_no_weight():
-    result = class_weights("balanced", np.array([0, 1]), np.array([0, 0, 1, -1]), None)
-    assert result.tolist() == [0.75, 0.75, 1.5, 0]
-
-
 @pytest.mark.parametrize(
-    "class_weight", ["auto", [1, 2], {2: 1}, {0: -1}, {0: np.nan}, {0: "1"}, {0: 0, 1: 0}]
+    "class_weight", ["auto", [1, 2], {2: 1}, {0: 1, "1": 0}, {0: -1}, {0: np.nan}, {0: "1"}, {0: 0, 1: 0}]
 )
 def test_bad_class_weights(class_weight):
     with pytest.raises(ValueError, match="class_weight"):
-        class_weights(class_weight, np.array([0, 1]), np.array([0, 1]), None)
+        boostcore.train([[0], [1]], [0, 1], class_weight=class_weight)
+
+
+def test_a_class_of_weight_zero_may_stay_in_later_rows(three_classes, saved_bytes):
+    X, y = three_classes
+    keywords = {"class_weight": {2: 0}, "eval_set": (X, y)}
+    first = boostcore.train(X, y, n_estimators=3, **keywords)
+    np.testing.assert_allclose(first.history["eval_loss"], first.history["train_loss"])
+    whole = saved_bytes(boostcore.train(X, y, n_estimators=6, **keywords))
+    for rows in (slice(None), y < 2):
+        longer = boostcore.train(X[rows], y[rows], init_model=first, eval_set=(X, y), n_estimators=3)
+        assert saved_bytes(longer) == whole
+    assert not boostcore.diagnostics.row_weights(first, X, y)[y == 2].any()
+    with pytest.raises(ValueError, match="the key '2'"):
+        boostcore.train(X, y, init_model=first, class_weight={"2": 0})
+
+
+def test_rows_of_weight_zero_may_hold_any_label_later(three_classes):
+    X, y = three_classes
+    first = boostcore.train(X, y, sample_weight=y < 2, n_estimators=1)
+    boostcore.train(X, y, sample_weight=y < 2, eval_set=(X, y, y < 2), init_model=first, n_estimators=1)
+    with pytest.raises(ValueError, match="the label 2"):
+        boostcore.train(X, y, init_model=first)
+
+
+def test_class_weight_may_name_a_class_that_the_rows_lack(three_classes):
+    X, y = (values[three_classes[1] < 2] for values in three_classes)
+    with_key, without = (
+        boostcore.train(X, y, class_weight={0: 1, 1: 3} | extra, n_estimators=3) for extra in ({2: 5}, {})
+    )
+    assert_array_equal(with_key.predict_proba(X), without.predict_proba(X))
+    boostcore.train(X, y, init_model=with_key, eval_set=(X, y), n_estimators=1)
+    boostcore.diagnostics.row_weights(with_key, X, y)
+
+
+@pytest.mark.parametrize("sizes", [(5, 6), (6, 5), (3, 11), (999, 1000), (6, 5, 6), (2, 30, 17, 101)])
+def test_balanced_classes_start_tied(sizes):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    model = boostcore.train(np.zeros((len(y), 1)), y, class_weight="balanced", n_estimators=5)
+    assert np.ptp(model.start) == 0
+
+
+@pytest.mark.parametrize("dtype", [int, float, object])
+def test_whole_number_prices_need_a_named_loss(dtype):
+    rng = np.random.default_rng(0)
+    X, prices = rng.normal(size=(3000, 1)), rng.normal(300, 40, 3000).round().astype(int).astype(dtype)
+    with pytest.raises(ValueError, match=r"different whole numbers.*regression loss"):
+        boostcore.train(X, prices, n_estimators=1)
+    with pytest.raises(ValueError, match="classes or a quantity"):
+        boostcore.compare(X, prices)
+    model = boostcore.train(X, prices, "mart", n_estimators=1)
+    assert len(boostcore.train(X, prices, init_model=model, n_estimators=1).classes_) > 200
+    assert len(BoostClassifier(n_estimators=1).fit(X, prices).classes_) > 200
+
+
+@pytest.mark.parametrize(
+    "y",
+    [[0, 1, 2], np.arange(600) % 60, np.arange(70) % 30, pd.Categorical(np.arange(200) % 50)],
+    ids=len,
+)
+def test_plain_classes_need_no_named_loss(y):
+    assert boostcore.train(np.zeros((len(y), 1)), pd.Series(y), n_estimators=1).classes_ is not None

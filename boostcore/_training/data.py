@@ -1,5 +1,6 @@
 """Check and encode the user's data, drop rows of weight zero, and set validation rows aside."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -48,9 +49,10 @@ def prepare(
     sample_weight: Any,
     eval_set: Any,
     parameters: Parameters,
-    is_regression: bool,
+    is_regression: bool | None,
     init_model: Model | None,
 ) -> TrainingData:
+    """`is_regression` is None if no loss was named: y must then be plainly classes."""
     n_rows = inputs.count_rows(X)
     weights = inputs.check_weights(sample_weight, n_rows)
     classes, targets, weights = _encode_targets(y, n_rows, weights, parameters, is_regression, init_model)
@@ -65,9 +67,7 @@ def prepare(
     validation = Rows.select(matrix, targets, weights, is_held_out) if is_held_out.any() else None
     unseen = UnseenLevels()
     if eval_set is not None:
-        validation = encode_eval_set(
-            eval_set, schema, classes, _weight_of_classes(parameters, classes), unseen
-        )
+        validation = encode_eval_set(eval_set, schema, classes, parameters.class_weight, unseen)
     return TrainingData(
         schema, classes, Rows.select(matrix, targets, weights, is_training), validation, unseen
     )
@@ -78,21 +78,24 @@ def _encode_targets(
     n_rows: int,
     weights: Floats | None,
     parameters: Parameters,
-    is_regression: bool,
+    is_regression: bool | None,
     init: Model | None,
 ) -> tuple[np.ndarray | None, np.ndarray, Floats | None]:
     if is_regression:
         if parameters.class_weight is not None:
             raise ValueError("class_weight does not apply to a regression loss")
         return None, inputs.encode_values(y, n_rows), weights
-    if init is not None and init.classes_ is not None:
-        classes, codes = init.classes_, inputs.match_labels(y, init.classes_, n_rows)
-    else:
-        classes, codes = inputs.encode_labels(y, n_rows, None if weights is None else weights > 0)
-    if parameters.class_weight is not None:
-        weights = inputs.class_weights(parameters.class_weight, classes, codes, weights)
-        if init is None and not weights.all():  # a class of weight zero is no class
-            classes, codes = inputs.encode_labels(y, n_rows, weights > 0)
+    classes, class_weight = None if init is None else init.classes_, parameters.class_weight
+    # An inherited key was checked against the earlier rows, and if its weight is zero it is no class now.
+    if isinstance(class_weight, Mapping) and (init is None or class_weight != init.class_weight):
+        inputs.check_class_keys(class_weight, y, weights, () if classes is None else classes.tolist())
+    weights = inputs.class_weights(class_weight, y, n_rows, weights)
+    is_used = None if weights is None else weights > 0  # a label of weight zero is no class
+    if classes is not None:
+        return classes, inputs.match_labels(y, classes, n_rows, is_used), weights
+    classes, codes = inputs.encode_labels(y, n_rows, is_used)
+    if is_regression is None:
+        inputs.refuse_quantity(y, is_used)
     return classes, codes, weights
 
 
@@ -131,13 +134,6 @@ def shuffle_by_class(
     return rows[by_stratum], strata[by_stratum]
 
 
-def _weight_of_classes(parameters: Parameters, classes: np.ndarray | None) -> Any:
-    """The class weights for an eval_set, so that it is judged by the loss being minimised."""
-    if isinstance(parameters.class_weight, dict) and classes is not None:
-        return {label: w for label, w in parameters.class_weight.items() if label in classes.tolist()}
-    return parameters.class_weight
-
-
 def encode_eval_set(
     eval_set: Any,
     schema: Schema,
@@ -146,6 +142,7 @@ def encode_eval_set(
     unseen: UnseenLevels,
     what: str = "eval_set",
 ) -> Rows:
+    """Class weights apply here too, so that these rows are judged by the loss being minimised."""
     if isinstance(eval_set, list) and len(eval_set) == 1:  # as LightGBM and XGBoost take it
         eval_set = eval_set[0]
     if not isinstance(eval_set, (tuple, list)) or len(eval_set) not in (2, 3):
@@ -157,8 +154,10 @@ def encode_eval_set(
         if classes is None:
             targets = inputs.encode_values(eval_set[1], n_rows)
         else:
-            targets = inputs.match_labels(eval_set[1], classes, n_rows)
-            weights = inputs.class_weights(class_weight, classes, targets, weights)
+            weights = inputs.class_weights(class_weight, eval_set[1], n_rows, weights)
+            targets = inputs.match_labels(
+                eval_set[1], classes, n_rows, None if weights is None else weights > 0
+            )
     except ValueError as error:
         raise ValueError(f"in {what}: {error}") from error
     return Rows.select(matrix, targets, weights, np.ones(n_rows, bool) if weights is None else weights > 0)

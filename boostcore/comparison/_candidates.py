@@ -17,9 +17,6 @@ from boostcore.plugin._registry import PluginError, available_losses, resolve_lo
 
 TASKS = ("classification", "regression")
 
-# Whole numbers are plainly classes if there are few or none is rare, and a quantity if most are rare.
-_FEW_CLASSES, _ROWS_OF_A_CLASS, _ROWS_OF_A_VALUE = 30, 10, 5
-
 
 class Setting(NamedTuple):
     """One cell of the grid."""
@@ -127,20 +124,10 @@ def _name_peers(peers: Any) -> list[str]:
 def _is_quantity(y: Any) -> bool:
     if y is None:
         raise ValueError("y is missing: give both X and y, or neither for the Letter data")
-    n_rows = inputs.count_rows(y)
-    if any(map(is_text, np.ravel(np.asarray(inputs.take_rows(y, range(min(n_rows, 1))))).tolist())):
-        return False  # even "1" and "2"
-    try:
-        values, counts = np.unique(inputs.encode_values(y, n_rows), return_counts=True)
-    except ValueError:  # encoding the labels will say what is wrong, if anything
-        return False
-    if (values != np.floor(values)).any():
-        return True
-    if not n_rows or counts.min() >= _ROWS_OF_A_CLASS or len(values) <= min(_FEW_CLASSES, n_rows / 2):
-        return False
-    if counts.mean() < _ROWS_OF_A_VALUE:
-        return True
+    kind, n_values = inputs.kind_of_target(y)
+    if kind != "unclear":
+        return kind == "quantity"
     raise ValueError(
-        f"the target holds {len(values):,} different whole numbers, which may be classes or a quantity. "
+        f"the target holds {n_values:,} different whole numbers, which may be classes or a quantity. "
         'Give task="classification" or task="regression" (--task on the command line)'
     )

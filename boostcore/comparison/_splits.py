@@ -40,8 +40,10 @@ class Splits:
         if not is_regression:
             self.classes, self._labels = inputs.encode_labels(y, n_rows, self._is_used)
             if isinstance(parameters.class_weight, Mapping):
-                combined = inputs.class_weights(parameters.class_weight, self.classes, self._labels, weights)
-                self._is_used = combined > 0
+                inputs.check_class_keys(parameters.class_weight, y, weights)
+                self._is_used = (
+                    np.asarray(inputs.class_weights(parameters.class_weight, y, n_rows, weights)) > 0
+                )
                 self.classes = self.classes[np.unique(self._labels[self._is_used])]
         self.n_rows = int(self._is_used.sum())
         # Of the tested rows, fold after fold; None if all are equal.

@@ -1,12 +1,12 @@
 """Class labels: their codes, and their JSON form."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from boostcore import limits
-from boostcore.inputs._cells import Coded, Numbers, Times, as_coded, gaps
-from boostcore.inputs._rows import check_row_mask
+from boostcore.inputs._cells import Coded, Numbers, Times, as_coded, gaps, is_text
+from boostcore.inputs._rows import check_row_mask, count_rows
 from boostcore.inputs._vectors import read_vector
 
 _REGRESSION_ADVICE = 'To predict a quantity, use a regression loss such as loss="squared-error"'
@@ -21,6 +21,8 @@ _LABEL_TYPES: dict[str, type] = {
 }
 # A fixed-width array pads every label to the longest.
 _MAX_FIXED_WIDTH = 256
+# Whole numbers are plainly classes if there are few or none is rare, and a quantity if most are rare.
+_VERY_FEW_CLASSES, _FEW_CLASSES, _ROWS_OF_A_CLASS, _ROWS_OF_A_VALUE = 10, 30, 10, 5
 
 
 def encode_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[np.ndarray, np.ndarray]:
@@ -40,14 +42,53 @@ def encode_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[np.ndarray, np
     return classes, _codes(coded, classes)
 
 
-def match_labels(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
-    """Return the int32 code of each row's label, which must be one of `classes`."""
+def match_labels(y: Any, classes: np.ndarray, n_rows: int, rows: Any = None) -> np.ndarray:
+    """Return the int32 code of each row's label. Outside the mask `rows`, one that is no class gets -1."""
     coded = as_coded(_read_labels(y, n_rows))
     codes = _codes(coded, classes)
-    if (codes < 0).any():
-        label = coded.values[coded.codes[codes.argmin()]]
+    is_stray = codes < 0 if rows is None else (codes < 0) & rows
+    if is_stray.any():
+        label = coded.values[coded.codes[is_stray.argmax()]]
         raise ValueError(f"y holds the label {label!r}, which is not one of the training classes {classes}")
     return codes
+
+
+def list_labels(y: Any, n_rows: int) -> tuple[list[Any], np.ndarray]:
+    """Return the sorted labels of all rows, whether or not they become classes, and each row's code."""
+    coded = as_coded(_read_labels(y, n_rows))
+    labels = sorted(
+        coded.counts(), key=lambda label: (isinstance(label, str), isinstance(label, bytes), label)
+    )
+    return labels, _codes(coded, np.array(labels, object))
+
+
+def kind_of_target(y: Any, rows: Any = None) -> tuple[Literal["classes", "quantity", "unclear"], int]:
+    """What y looks like if no loss says what it is, and its number of different values in the mask `rows`."""
+    cells = read_vector(y, count_rows(y), "y")
+    if isinstance(cells, Times):  # encoding the labels will say what is wrong
+        return "classes", 0
+    coded = as_coded(cells)
+    counts = coded.counts(rows)
+    n_values, n_rows = len(counts), sum(counts.values())
+    if not counts or any(map(is_text, counts)):  # even "1" and "2"
+        return "classes", n_values
+    if any(map(_is_fractional, counts)):
+        return "quantity", n_values
+    are_few = n_values <= min(_FEW_CLASSES, max(_VERY_FEW_CLASSES, n_rows / 2))
+    if coded.declared_category or are_few or min(counts.values()) >= _ROWS_OF_A_CLASS:
+        return "classes", n_values
+    return "quantity" if n_rows < _ROWS_OF_A_VALUE * n_values else "unclear", n_values
+
+
+def refuse_quantity(y: Any, rows: Any = None) -> None:
+    """For a caller who named no loss, and so has not said that y's numbers are classes."""
+    kind, n_values = kind_of_target(y, rows)
+    if kind != "classes":
+        raise ValueError(
+            f"y holds {n_values:,} different whole numbers, some of them rare, like a quantity. "
+            f'{_REGRESSION_ADVICE}. If they are classes, name a classification loss such as loss="abc-logit" '
+            "(--loss on the command line)"
+        )
 
 
 def classes_to_json(classes: np.ndarray) -> dict[str, Any]:

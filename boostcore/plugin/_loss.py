@@ -79,7 +79,11 @@ class Loss:
         """The scores before the first round, of shape (classes,)."""
         if self.init == "zero":
             return np.zeros(fit.n_outputs)
-        logs = log(np.bincount(fit.y, fit.sample_weight, fit.n_outputs))
+        weights = np.bincount(fit.y, fit.sample_weight, fit.n_outputs)
+        # Classes that differ only by the rounding of their weights are tied, or rounding would pick a winner.
+        ranked, rounding = np.sort(weights), 2.0**-34 + fit.n_rows * 2.0**-52
+        distinct = ranked[np.diff(ranked, append=np.inf) > rounding * ranked]
+        logs = log(distinct[np.searchsorted(distinct, weights)])
         return logs - total(logs) / len(logs)
 
     def link(self, n_classes: int) -> Link | None:
