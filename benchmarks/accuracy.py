@@ -21,14 +21,18 @@ SETTING: dict[str, Any] = {
     "splitter": "random",
     "max_features": 0.3,
     "min_samples_leaf": 2,
+    "l2_regularization": 0,
 }
 CANDIDATES: list[dict[str, Any]] = [
-    {"loss": "abc-logit"},
-    {"loss": "abc-logit", "max_features": 0.3, "min_samples_leaf": 5},
-    {"loss": "abc-logit", "splitter": "random", "min_samples_leaf": 5},
-    {"loss": "abc-logit", "splitter": "random", "max_features": 0.3, "min_samples_leaf": 5},
-    {"loss": "abc-logit", "splitter": "random", "max_features": 0.1, "min_samples_leaf": 5},
-    {"loss": "abc-logit", "splitter": "random", "max_features": 0.3, "min_samples_leaf": 2},
+    {"loss": "abc-logit", **settings, "l2_regularization": 0}
+    for settings in (
+        {},
+        {"max_features": 0.3, "min_samples_leaf": 5},
+        {"splitter": "random", "min_samples_leaf": 5},
+        {"splitter": "random", "max_features": 0.3, "min_samples_leaf": 5},
+        {"splitter": "random", "max_features": 0.1, "min_samples_leaf": 5},
+        {"splitter": "random", "max_features": 0.3, "min_samples_leaf": 2},
+    )
 ]
 
 FRAMES = {"census-income": census_income, "soybean": soybean}

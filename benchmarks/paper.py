@@ -20,6 +20,7 @@ def train_as_published(name: str, split: Split, loss: str, rounds: int) -> boost
         max_leaf_nodes=6 if name == "poker25k" else 20,
         learning_rate=0.1,
         min_samples_leaf=10,
+        l2_regularization=0,
     )
 
 

@@ -3,14 +3,17 @@
 import dataclasses
 import inspect
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from boostcore import limits
 from boostcore._base.parameters import KEPT_PARAMETERS, Parameters
 from boostcore._base.threads import Threads
 from boostcore._training.data import TrainingData, prepare
 from boostcore._training.run import Callback, Run
 from boostcore.model import Model
+from boostcore.plugin._definition import check_definition
 from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import Origin, resolve_loss
 
@@ -35,20 +38,21 @@ def train(
     init_model: A model to add `n_estimators` more rounds to. Its loss and parameters become the defaults.
     callbacks: Functions called with a `boostcore.Progress` after each round; True stops training.
     """
-    if loss is not None:
-        keywords["loss"] = loss
-    if init_model is not None:
-        keywords = _inherit(init_model, keywords)
-    parameters = Parameters.from_keywords(keywords)
-    callbacks = _check_callbacks(callbacks)
-    loss, origin = resolve_loss(parameters.loss, parameters.loss_params)
-    if init_model is not None:
-        _check_same_loss(init_model, loss, origin)
-    if parameters.random_state is None:
-        parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
-    is_regression = loss.is_regression if "loss" in keywords else None
-    data = prepare(X, y, sample_weight, eval_set, parameters, is_regression, init_model)
-    model = train_prepared(data, loss, origin, parameters, init_model, callbacks)
+    with _leaving_on_interrupt(init_model):
+        if loss is not None:
+            keywords["loss"] = loss
+        if init_model is not None:
+            keywords = _inherit(init_model, keywords)
+        parameters = Parameters.from_keywords(keywords)
+        callbacks = _check_callbacks(callbacks)
+        loss, origin = resolve_loss(parameters.loss, parameters.loss_params)
+        if init_model is not None:
+            _check_same_loss(init_model, loss, origin)
+        if parameters.random_state is None:
+            parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
+        is_regression = loss.is_regression if "loss" in keywords else None
+        data = prepare(X, y, sample_weight, eval_set, parameters, is_regression, init_model)
+        model = train_prepared(data, loss, origin, parameters, init_model, callbacks)
     data.unseen.warn(model.schema.columns, "eval_set")
     return model
 
@@ -62,10 +66,23 @@ def train_prepared(
     callbacks: Sequence[Callback] = (),
 ) -> Model:
     """`train` on data that is already encoded, which many fits can share."""
-    with origin.blame("in its defaults"):
+    with origin.blame("to start"):
+        check_definition(type(loss))
         parameters = _fill_in_defaults(parameters, loss, data)
+        n_cells = loss.count_trees_grown(data.n_outputs) * len(data.training.y)
+    limits.check_limit("class pairs times rows (use a smaller search)", n_cells, limits.MAX_SCORE_CELLS)
     with Threads(parameters.n_jobs):
         return Run(loss, origin, data, parameters, init_model).finish(callbacks)
+
+
+@contextmanager
+def _leaving_on_interrupt(init_model: Model | None) -> Iterator[None]:
+    """Ctrl-C always has a `model`, also before a run has one to give it."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt).setdefault("model", init_model)
+        raise
 
 
 def _inherit(init_model: Model, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -97,11 +114,9 @@ def _check_callbacks(callbacks: Any) -> list[Callback]:
 
 def _fill_in_defaults(parameters: Parameters, loss: Loss, data: TrainingData) -> Parameters:
     l2 = parameters.l2_regularization
-    if l2 is None:
-        l2 = loss.l2_with_categories if (data.schema.level_counts > 0).any() else 0.0
     return dataclasses.replace(
         parameters,
-        l2_regularization=l2,
+        l2_regularization=float(loss.l2_regularization) if l2 is None else l2,
         learning_rate=parameters.learning_rate or loss.learning_rate,
         max_leaf_nodes=parameters.max_leaf_nodes or loss.max_leaf_nodes,
         min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, len(data.training.y)),

@@ -74,6 +74,17 @@ class CountsFits(Plain):
         return np.arange(fit.n_outputs) * next(self.fits) / 10
 
 
+class CountsRounds(Plain):
+    def leaf_values(self, fit, trees):
+        fit.n_calls = getattr(fit, "n_calls", 0) + 1
+        return super().leaf_values(fit, trees) / fit.n_calls
+
+
+class OnePass(Plain):
+    def statistics(self, fit, scores):
+        return Statistics(self.loss(fit.y, scores), *Plain().derivatives(fit.y, scores))
+
+
 class Rescales(Plain):
     def __init__(self, percent=50):
         self.percent = percent / 100
@@ -114,6 +125,7 @@ def naive_softmax(scores):
         Plain(),
         Huber,
         Voting,
+        OnePass,
         Holds([1, "a"]),
         type("Abc", (BaseClassSearch, Plain), {}),
         variant(probabilities=lambda _, scores: softmax(2 * scores)),
@@ -140,13 +152,13 @@ FAULTY = [
     ),
     (with_derivatives(lambda g, h, c: (g, h, 1 - c)), r"5 classes: -coupling\[0\] \* coupling\[1\]"),
     (with_derivatives(lambda g, h, c: (g, h - 0.1), surrogates=("hessian",)), "the hessian is negative"),
-    (with_derivatives(lambda g, h, c: (-g, h), surrogates=("gradient",)), "does not lower the loss"),
+    (with_derivatives(lambda g, h, c: (-g, h), surrogates=("gradient",)), "gradient has the wrong sign"),
     (with_derivatives(lambda g, h, c: (g.tolist(), h)), "the gradient is a list"),
     (with_derivatives(lambda g, h, c: (g.astype("f4"), h)), "the gradient is float32"),
     (with_derivatives(lambda g, h, c: (g, None)), "the hessian is missing"),
     (with_derivatives(lambda g, h, c: (g * np.nan, h)), "the gradient is NaN"),
     (variant(Huber, derivatives=lambda _, y, s: (y - s, np.ones_like(s))), "real targets: the gradient"),
-    (variant(Huber, max_step=None), "if the hessian can vanish, set max_step"),
+    (variant(Huber, max_step=None, l2_regularization=0), "if the hessian can vanish, set max_step"),
     (variant(surrogates="hessian"), "surrogates must be a tuple"),
     (variant(loss=guess_layout), "always .classes, rows."),
     (variant(loss=lambda _, y, s: Plain().loss(y, s) / len(y)), "that row alone"),
@@ -154,7 +166,8 @@ FAULTY = [
     (variant(loss=lambda _, y, s: np.subtract(s, 1, out=s)), "read-only"),
     (variant(loss=lambda _, y, s: -np.log(naive_softmax(s)[y, range(len(y))])), "not finite at scores near"),
     (variant(Voting, statistics=lambda _, fit, s: Statistics(s[0] ** 2)), "give different losses"),
-    (variant(leaf_values=lambda _, fit, trees: trees.gradient), "does not lower the loss"),
+    (variant(leaf_values=lambda _, fit, trees: trees.gradient), "leaf values have the wrong sign"),
+    (variant(leaf_values=lambda _, fit, trees: 0 * trees.gradient), "does not lower the loss"),
     (variant(probabilities=lambda _, s: naive_softmax(s)), "near 1000 is NaN"),
     (variant(probabilities=lambda _, s: 1 / (1 + exp(-s))), "does not sum to 1"),
     (variant(probabilities=lambda _, s: softmax(-s)), "Check the link"),
@@ -164,6 +177,8 @@ FAULTY = [
     (IgnoresWeights, "weight 2 does not act as a repeated row"),
     (Remembers, "keeps state in self.n_rows"),
     (CountsFits, "keeps state between fits"),
+    (CountsRounds, "differ from 4 rounds in one run"),
+    (variant(OnePass, derivatives=lambda _, y, s: (s, s)), r"derivatives\(\) is never called"),
     (Rescales, "must keep them as given"),
     (Renames, "keep its parameter 'size' as self.size"),
     (Holds(np.ones(2)), "cannot be saved as JSON"),
@@ -190,6 +205,20 @@ def test_an_abc_form_needs_a_loss_that_ignores_a_common_shift():
         check_loss(type("Abc", (BaseClassSearch, Squares), {}))
 
 
+def test_a_loss_on_one_score_needs_the_link_that_it_implies():
+    class Logistic(boostcore.plugin.Loss):
+        def loss(self, y, scores):
+            return np.logaddexp(0, (1 - 2 * y) * scores[1])
+
+        def derivatives(self, y, scores):
+            p = 1 / (1 + exp(-scores))
+            return p - y, p * (1 - p)
+
+    with pytest.raises(AssertionError, match=r"reads scores\[1\] alone"):
+        check_loss(Logistic, n_classes=[2])
+    check_loss(variant(Logistic, link=lambda *_: Link("softmax", 0.5)), n_classes=[2])
+
+
 def test_a_loss_may_be_checked_on_its_own_domain():
     binary = with_derivatives(lambda g, h, c: (g[:2], h[:2]))
     check_loss(binary, n_classes=[2])
@@ -206,7 +235,7 @@ def test_it_works_without_pytest_and_with_asserts_off():
 import sys; sys.modules["pytest"] = None
 import boostcore
 class Uphill(type(boostcore.get_loss("mart"))):
-    def leaf_values(self, fit, trees): return trees.gradient
+    def leaf_values(self, fit, trees): return 0 * trees.gradient
 boostcore.testing.check_loss(Uphill)
 """
     result = subprocess.run([sys.executable, "-O", "-c", script], capture_output=True, text=True, check=False)

@@ -5,15 +5,14 @@ import io
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from fake_distributions import site_fixture  # noqa: F401
 
 import boostcore
 from boostcore._base.parameters import PARAMETER_NAMES
 from boostcore._cli.main import main
-from boostcore.plugin import _registry as registry
 
 TRAIN = "train data.csv --target label --output model"
 
@@ -187,19 +186,11 @@ def test_version(run):
     assert run("--version").out == f"boostcore {boostcore.__version__}\n"
 
 
-def test_losses_shows_broken_and_shadowed_plugins_among_the_rest(run, monkeypatch):
-    import entrypoints
-
-    def entry(name, module):
-        return entrypoints.EntryPoint(name, module, "Mart", distro=SimpleNamespace(name="other"))
-
-    installed = entrypoints.get_group_all(registry.GROUP)
-    extra = [entry("aaa", "no_such_module"), entry("mart", "boostcore_losses.mart")]
-    with monkeypatch.context() as patch:
-        patch.setattr(entrypoints, "get_group_all", lambda group: installed + extra)
-        listed = run("losses").out
-    registry.registered_losses()  # forget the extra entries
-    assert "BROKEN: loss 'aaa' from 'other'" in listed
+def test_losses_shows_broken_and_shadowed_plugins_among_the_rest(run, site):
+    site.install("other", "mart")
+    site.install("faulty", "aaa", source="import no_such_module")
+    listed = run("losses").out
+    assert "BROKEN: loss 'aaa' from 'faulty'" in listed
     assert "SHADOWED" in listed.partition("other:mart")[2]
     assert "max_step=4.0" in listed.partition("\nrobust-logit")[2]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from boostcore_losses.mart import Mart
+from fake_distributions import site_fixture  # noqa: F401
 from scipy import sparse, stats
 
 import boostcore
@@ -12,7 +13,6 @@ from boostcore._base.link import Link
 from boostcore.comparison import binomial_p_value, mcnemar_p_value
 from boostcore.comparison._peers import installed_peers, make_peer
 from boostcore.comparison._significance import paired_p_value
-from boostcore.plugin import _registry as registry
 
 X = np.random.default_rng(0).normal(size=(400, 4))
 VALUES = X[:, 0] + X[:, 1] * X[:, 2] + np.random.default_rng(1).normal(size=400) / 3
@@ -98,19 +98,13 @@ def test_a_grid_shows_every_cell():
         grid.ranked()
 
 
-def test_failing_plugins_get_failed_rows(monkeypatch):
-    import entrypoints
-
+def test_failing_plugins_get_failed_rows(site):
     class Breaks(Mart):
         def round(self, fit):
             raise SystemExit("gave up")
 
-    found = entrypoints.get_group_all(registry.GROUP)
-    absent = entrypoints.EntryPoint("absent", "no_such_module", "Loss", distro=found[0].distro)
-    with monkeypatch.context() as patch:
-        patch.setattr(entrypoints, "get_group_all", lambda group: [*found, absent])
-        comparison = compare(X, LABELS, **QUICK)
-    registry.registered_losses()
+    site.install("faulty", "absent", source="import no_such_module")
+    comparison = compare(X, LABELS, **QUICK)
     assert [result.name for result in comparison if result.failure] == ["absent"]
     assert "no_such_module" in repr(comparison)
     comparison = compare(X, LABELS, [Breaks, "mart"], **QUICK)
@@ -158,6 +152,7 @@ def test_sparse_input_gives_the_dense_results():
 def test_peers_give_their_own_results(name, y):
     result = compare(**given_split(X, y), losses=None, peers=name, curves=True, **QUICK)[name]
     settings = {"learning_rate": 0.1, "max_leaf_nodes": 20, "min_samples_leaf": 10}
+    settings["l2_regularization" if name == "scikit-learn" else "reg_lambda"] = 1
     peer = make_peer(name, regression=y is VALUES, **settings, **QUICK)
     with pytest.importorskip("threadpoolctl").threadpool_limits(1):
         if y is VALUES:

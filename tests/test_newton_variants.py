@@ -9,6 +9,7 @@ import boostcore
 
 LEAVES, MIN_ROWS, RATE = 4, 8, 0.4
 SETTINGS = {"max_leaf_nodes": LEAVES, "min_samples_leaf": MIN_ROWS, "learning_rate": RATE, "n_estimators": 6}
+SETTINGS |= {"l2_regularization": 0}  # as published
 
 
 def least_squares_fit(X, z, w):

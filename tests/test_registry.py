@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from fake_distributions import PLAIN, site_fixture  # noqa: F401
+from fake_distributions import PLAIN, Site, site_fixture  # noqa: F401
 from plain_loss import Plain
 
 import boostcore
 from boostcore import PluginError
+from boostcore._cli.main import main
 from boostcore.plugin import softmax
 from boostcore.plugin._registry import Origin
 
@@ -108,6 +109,56 @@ def test_a_broken_plugin_is_named_and_harms_no_other(site, train, source, cause)
         train("broken")
     assert "broken" in boostcore.available_losses()
     assert train("sound").n_rounds == train("mart").n_rounds == 3
+
+
+def test_a_path_object_on_the_path_does_no_harm(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    assert "mart" in boostcore.available_losses()
+
+
+def test_the_first_version_on_the_path_hides_the_others(site, monkeypatch, tmp_path):
+    site.install("my-loss", "mine")
+    older = Site(tmp_path)
+    older.install("My_Loss", "mine", "dropped", source="raise ImportError")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    assert type(boostcore.get_loss("mine")).__module__ == "my_loss"
+    assert "dropped" not in boostcore.available_losses()
+
+
+@pytest.mark.parametrize(
+    "entries", ["[console_scripts]\na = b:c\na = b:d\n", "[console_scripts]\nnonsense\n"]
+)
+def test_a_fault_in_another_packages_entry_points_does_no_harm(site, train, entries):
+    site.install("fake-a", "mine")
+    site.install("unrelated")
+    (site.folder / "unrelated-1.0.dist-info" / "entry_points.txt").write_text(entries)
+    assert train("mine").n_rounds == 3
+
+
+def test_malformed_entry_points_of_a_plugin_get_a_warning(site):
+    site.install("fake-a", "nonsense\nmine")
+    with pytest.warns(UserWarning, match="metadata is malformed"):
+        assert "mart" in boostcore.available_losses()
+
+
+NEEDS_WIDTH = """
+from dataclasses import dataclass
+from plain_loss import Plain
+
+@dataclass
+class Mine(Plain):
+    width: float
+    depth: int = 2
+"""
+
+
+def test_a_required_parameter_is_listed_and_asked_for(site, train, capsys):
+    site.install("fake-a", "mine", source=NEEDS_WIDTH)
+    assert main(["losses"]) == 0
+    assert "Parameters: width=(required) depth=2" in capsys.readouterr().out
+    with pytest.raises(PluginError, match="needs a value for 'width' in loss_params"):
+        train("mine")
+    assert train("mine", loss_params={"width": 3}).loss_params == {"width": 3, "depth": 2}
 
 
 def test_a_built_in_keeps_its_name_and_the_rival_stays_reachable(site, train):

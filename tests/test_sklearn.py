@@ -21,6 +21,9 @@ from boostcore.sklearn import BoostClassifier, BoostRegressor
 
 @parametrize_with_checks([BoostClassifier(), BoostRegressor()])
 def test_estimator_checks(estimator, check):
+    if "sample_weight_equivalence" in check.func.__name__:
+        # Weights are scaled to mean 1, so L2 counts for more against them than against repeated rows.
+        estimator = clone(estimator).set_params(l2_regularization=0)
     check(estimator)
 
 

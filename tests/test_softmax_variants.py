@@ -47,7 +47,14 @@ def loss_by_class(r, w, F):
 def fit(X, y, w, loss, **loss_params):
     settings = {"max_leaf_nodes": LEAVES, "min_samples_leaf": MIN_ROWS, "learning_rate": RATE}
     return boostcore.train(
-        X, y, loss, sample_weight=w, n_estimators=ROUNDS, loss_params=loss_params, **settings
+        X,
+        y,
+        loss,
+        sample_weight=w,
+        n_estimators=ROUNDS,
+        loss_params=loss_params,
+        l2_regularization=0,
+        **settings,
     )
 
 

@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 
 import boostcore
 from boostcore import limits
@@ -100,6 +101,67 @@ def test_early_stopping_keeps_the_best_round(any_loss, three_classes):
     np.testing.assert_array_equal(stopped.decision_function(X), plain.decision_function(X))
 
 
+@pytest.fixture
+def overfitting(three_classes):
+    """Keywords of a run that is long past its best round at round 60, and that round."""
+    X, y = three_classes
+    keywords = {"X": X[:200], "y": y[:200], "eval_set": (X[200:], y[200:]), "learning_rate": 0.3}
+    best = boostcore.train(**keywords, n_estimators=60, n_iter_no_change=60)
+    assert 1 < best.n_rounds < 30
+    return keywords, best
+
+
+def test_ctrl_c_with_early_stopping_leaves_the_best_round(overfitting):
+    keywords, best = overfitting
+
+    def press(progress):
+        if progress.n_rounds == 60:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        boostcore.train(**keywords, n_iter_no_change=1000, callbacks=[press])
+    model = caught.value.model
+    assert (model.stop_reason, len(model.history["eval_loss"])) == ("interrupted", best.n_rounds)
+    np.testing.assert_array_equal(model.forest.values, best.forest.values)
+
+
+@pytest.mark.parametrize("was_validated", [True, False])
+def test_continuing_with_patience_returns_to_an_earlier_best_round(overfitting, was_validated):
+    keywords, best = overfitting
+    past = boostcore.train(**keywords | ({} if was_validated else {"eval_set": None}), n_estimators=60)
+    rounds = []
+    model = boostcore.train(
+        **keywords, init_model=past, n_iter_no_change=5, callbacks=[lambda p: rounds.append(p.n_rounds)]
+    )
+    assert (past.n_rounds, len(model.history["train_loss"])) == (60, best.n_rounds)
+    assert len(rounds) >= 5
+    np.testing.assert_array_equal(model.raw_scores(keywords["X"]), best.raw_scores(keywords["X"]))
+
+
+def interrupt(*_, **__):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("stage", ["_train.prepare", "_training.run._presort", "_training.run.Validation"])
+def test_ctrl_c_before_round_1_has_a_model(three_classes, monkeypatch, stage):
+    first = boostcore.train(*three_classes, n_estimators=2)
+    monkeypatch.setattr(f"boostcore.{stage}", interrupt)
+    models = []
+    for init_model in (None, first):
+        with pytest.raises(KeyboardInterrupt) as caught:
+            boostcore.train(*three_classes, init_model=init_model, n_iter_no_change=3)
+        models.append(caught.value.model)
+    assert [model and model.n_rounds for model in models] == [None if "prepare" in stage else 0, 2]
+
+
+def test_too_many_class_pairs_are_refused_before_any_work(monkeypatch):
+    monkeypatch.setattr("boostcore._training.run._presort", None)
+    y = np.arange(20_000) % 1000
+    with pytest.raises(ValueError, match=r"^too many class pairs") as caught:
+        boostcore.train(y[:, None], y, loss_params={"search": "all"})
+    assert type(caught.value) is ValueError
+
+
 def test_the_eval_loss_is_the_log_loss_of_the_predictions(three_classes):
     X, y = three_classes
     model = boostcore.train(X[:200], y[:200], n_estimators=5, eval_set=[(X[200:], y[200:])])
@@ -165,17 +227,48 @@ def test_l2_shrinks_the_leaves():
     assert model.decision_function([[1]])[0] == pytest.approx(0.5 * (20 * 0.5) / (20 * 0.25 + 5))
 
 
-def test_l2_guards_categories_by_default(three_classes):
+def test_no_column_changes_the_default_l2(any_loss, three_classes):
     X, y = three_classes
-
-    def l2(**keywords):
-        return boostcore.train(X.round(), y, n_estimators=1, **keywords).params["l2_regularization"]
-
-    assert (l2(), l2(categorical_features=[0]), l2(categorical_features=[0], l2_regularization=0)) == (
-        0,
-        1,
-        0,
+    plain, padded = (
+        boostcore.train(table, y, any_loss, n_estimators=5)
+        for table in (X, pd.DataFrame(X).rename(columns=str).assign(kind="same"))
     )
+    is_adaboost = "adaboost" in any_loss or "samme" in any_loss
+    assert plain.params["l2_regularization"] == padded.params["l2_regularization"] == (not is_adaboost)
+    np.testing.assert_array_equal(plain.forest.values, padded.forest.values)
+
+
+def test_default_probabilities_are_not_overconfident_on_iris():
+    X, y = load_iris(return_X_y=True)
+    folds = [np.arange(len(y)) % 5 == fold for fold in range(5)]
+    assert np.mean([log_loss(boostcore.train(X[~f], y[~f]), X[f], y[f]) for f in folds]) < 0.4
+
+
+def test_a_continued_model_keeps_its_own_l2(three_classes, tmp_path):
+    boostcore.train(*three_classes, n_estimators=2, l2_regularization=0).save(tmp_path / "model")
+    continued = boostcore.train(*three_classes, init_model=boostcore.load(tmp_path / "model"), n_estimators=1)
+    assert continued.params["l2_regularization"] == 0
+
+
+@pytest.mark.parametrize("unit", [2.0**-40, 2.0**40])
+def test_regression_does_not_depend_on_the_targets_units(three_classes, unit):
+    X, y = three_classes
+    plain, scaled = (boostcore.train(X, y * u, "squared-error", n_estimators=20) for u in (1.0, unit))
+    np.testing.assert_array_equal(plain.predict(X) * unit, scaled.predict(X))
+
+
+def test_peers_get_the_default_l2(three_classes):
+    default, one, zero = (
+        boostcore.compare(*three_classes, "mart", peers="lightgbm", n_estimators=5, l2_regularization=l2)
+        for l2 in (None, 1, 0)
+    )
+    assert default["lightgbm"].log_loss == one["lightgbm"].log_loss != zero["lightgbm"].log_loss
+
+
+@pytest.mark.parametrize("max_features", [1.0, 5, 99])
+def test_drawing_every_feature_is_not_random(max_features):
+    X, y = np.zeros((40, 5)), np.arange(40) % 2
+    assert boostcore.train(X, y, max_features=max_features).stop_reason == "no split improves the fit"
 
 
 def test_max_features_draws_anew_for_each_node(three_classes):
@@ -201,14 +294,16 @@ def test_a_step_that_would_raise_the_loss_is_halved(three_classes):
 
 
 def test_training_stops_when_no_step_helps(three_classes):
-    class Uphill(Loss):
+    class AtAKink(Loss):
+        init = "zero"
+
         def loss(self, y, scores):
-            return (scores**2).sum(axis=0)
+            return 1 + np.abs(scores).sum(axis=0)
 
         def derivatives(self, y, scores):
-            return -scores, np.ones_like(scores)
+            return np.ones_like(scores), np.ones_like(scores)
 
-    model = boostcore.train(*three_classes, Uphill())
+    model = boostcore.train(*three_classes, AtAKink())
     assert (model.n_rounds, model.stop_reason) == (0, "no step lowers the training loss")
 
 

@@ -10,12 +10,13 @@ from benchmarks.speed.timing import Seconds
 from boostcore.comparison._peers import make_peer
 
 THREADS = 2
-SETTINGS: dict[str, Any] = {
+_MATCHED: dict[str, Any] = {
     "max_leaf_nodes": 20,
     "learning_rate": 0.1,
     "min_samples_leaf": 10,
     "n_jobs": THREADS,
 }
+SETTINGS = _MATCHED | {"l2_regularization": 0}  # LightGBM's and scikit-learn's default
 PLAIN, DEFAULT = "robust-logit", "abc-logit"
 
 # Each peer's library, and its settings beyond the matched ones.
@@ -36,7 +37,7 @@ def unfitted_peer(name: str, rounds: int, **overrides: Any) -> Any:
     library, own = PEERS[name]
     if "l2_regularization" in overrides and library != "scikit-learn":
         overrides["reg_lambda"] = overrides.pop("l2_regularization")
-    return make_peer(library, n_estimators=rounds, **SETTINGS, **own, **overrides)
+    return make_peer(library, n_estimators=rounds, **_MATCHED, **own, **overrides)
 
 
 def fit_peer(name: str, split: Split, rounds: int, **overrides: Any) -> Any:

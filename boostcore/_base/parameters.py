@@ -65,7 +65,7 @@ class Parameters:
     max_depth: int | None = _parameter(None, "Most splits from a tree's root to a leaf.", _integer(1))
     l2_regularization: float | None = _parameter(
         None,
-        "Added to a leaf's summed hessian; by default 0, or the loss's own value if X has categories.",
+        "Added to a leaf's summed hessian; by default the loss's own, which is 1 for all but the AdaBoosts.",
         partial(check_number, allow_zero=True),
     )
     max_bins: int | None = _parameter(
@@ -101,7 +101,9 @@ class Parameters:
     random_state: int | None = _parameter(
         0, "Seed of all sampling; None draws a new one.", _integer(0), optional=True
     )
-    n_jobs: int | None = _parameter(None, "Threads; by default one for each usable processor.", _check_n_jobs)
+    n_jobs: int | None = _parameter(
+        None, "Threads; by default one for each usable processor, within OMP_NUM_THREADS.", _check_n_jobs
+    )
     verbose: bool | None = _parameter(
         None,
         "Whether to show progress; by default on long fits at a terminal or in a notebook.",
@@ -127,9 +129,8 @@ class Parameters:
     def feature_share(self, n_features: int) -> float:
         return count_features(self.max_features or 1.0, n_features) / n_features
 
-    @property
-    def is_randomised(self) -> bool:
-        return self.subsample < 1 or self.max_features is not None or self.splitter == "random"
+    def is_randomised(self, n_features: int) -> bool:
+        return self.subsample < 1 or self.feature_share(n_features) < 1 or self.splitter == "random"
 
 
 PARAMETER_NAMES = tuple(parameter.name for parameter in fields(Parameters))

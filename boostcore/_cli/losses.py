@@ -3,7 +3,16 @@
 import argparse
 import textwrap
 
-from boostcore.plugin._registry import Origin, PluginError, registered_losses, resolve_loss
+from boostcore.plugin._definition import check_definition
+from boostcore.plugin._loss import REQUIRED, parameter_defaults
+from boostcore.plugin._registry import (
+    Origin,
+    PluginError,
+    class_of,
+    load_loss,
+    registered_losses,
+    resolve_loss,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,14 +33,22 @@ def _describe(name: str, origin: Origin) -> list[str]:
     if name != origin.name:
         lines.append(f"SHADOWED: another distribution also claims {origin.name!r}, so use the name above.")
     try:
-        loss, _ = resolve_loss(name)
+        loss, _ = load_loss(name)
+        loss_type = class_of(loss)
         with origin.blame("to list its parameters"):
-            parameters = " ".join(f"{key}={value}" for key, value in loss.get_params().items())
+            check_definition(loss_type)
+            values = parameter_defaults(loss_type)
+            if loss is not loss_type or all(value is not REQUIRED for value in values.values()):
+                loss, _ = resolve_loss(name)
+                values = loss.get_params()
+            parameters = " ".join(
+                f"{key}={'(required)' if value is REQUIRED else value}" for key, value in values.items()
+            )
     except PluginError as error:
         return [*lines, f"BROKEN: {error}"]
-    summary = (type(loss).__doc__ or "").strip().partition("\n")[0]
+    summary = (loss_type.__doc__ or "").strip().partition("\n")[0]
     # A dataclass without a docstring is given its signature as one.
-    if summary and not summary.startswith(f"{type(loss).__name__}("):
+    if summary and not summary.startswith(f"{loss_type.__name__}("):
         lines.append(summary)
     task = "regression" if loss.is_regression else "classification"
     return [*lines, f"For {task}. Parameters: {parameters or 'none'}"]

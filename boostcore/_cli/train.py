@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         model = train(**rows, **keywords, eval_set=eval_set, init_model=init_model)
     except KeyboardInterrupt as interrupt:
         finished = getattr(interrupt, "model", None)
-        if finished and finished.n_rounds > (init_model.n_rounds if init_model else 0):
+        if finished and finished.n_rounds != (init_model.n_rounds if init_model else 0):
             _save_beside(replace(finished, notation=notation), args.output)
         raise
     replace(model, notation=notation).save(args.output)

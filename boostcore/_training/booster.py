@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boostcore._base.numerics import Floats
+from boostcore._training.diagnosis import check_failed_step
 from boostcore._trees.forest import Forest
 from boostcore._trees.update import Step, Stop, Update
 from boostcore.plugin._fit import Fit, Statistics, read_only
@@ -49,6 +50,9 @@ class Booster:
         if np.abs(update.values).max() > _LARGEST_STEP:
             return Stop(DIVERGED)
         total = self._take_halving(update) if self._loss.halves_steps else self._take_whole(update)
+        if total >= self._total and not fit.round_index:
+            self._evaluate(self._scores)  # the statistics may be those of a step that was not taken
+            check_failed_step(self._loss, fit, step)
         if total == math.inf:
             return Stop(NO_DESCENT if self._loss.halves_steps else DIVERGED)
         if total >= self._total and not update.has_splits and not self._is_randomised:

@@ -1,7 +1,9 @@
 """A training run: its rounds, when they stop, and the model that they make."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,8 @@ CALLBACK = "stopped by a callback"
 INTERRUPTED = "interrupted"
 TOO_LARGE = "the model reached its size limit"
 
+_LOST_STATE = "A loss that keeps state in fit.buffer cannot continue a model, since its buffers start as NaN"
+
 
 @dataclasses.dataclass(frozen=True)
 class Progress:
@@ -48,18 +52,20 @@ class Run:
         self, loss: Loss, origin: Origin, data: TrainingData, parameters: Parameters, init_model: Model | None
     ) -> None:
         """`parameters` has the loss's defaults and the seed filled in."""
-        self._origin, self._parameters = origin, parameters
-        self._grower, self._schema = _presort(data, parameters), data.schema
+        self._loss, self._origin, self._data, self._parameters = loss, origin, data, parameters
+        # Put off until there is a model for Ctrl-C to leave.
+        self._get_grower = functools.cache(functools.partial(_presort, data, parameters))
         rows = data.training
         self._fit = Fit(
             loss,
-            self._grower,
+            self._get_grower,
             rows.y,
             data.n_outputs,
             rows.weights,
             parameters.learning_rate or loss.learning_rate,
             parameters.l2_regularization or 0.0,
             parameters.random_state or 0,
+            history.to_records(init_model.history) if init_model else [],
         )
         with origin.blame("before round 1"):
             self._first = dataclasses.replace(
@@ -69,37 +75,39 @@ class Run:
                 loss_object=loss,
                 loss_params=loss.get_params(),
             )
-        self._fit.history = history.to_records(self._first.history)
         self._forests: list[Forest] = []
         self._n_bytes = self._first.forest.n_bytes
-        self._validation = None
-        scores = self._first.score_matrix(rows.X)
-        with origin.blame(f"in round {self._fit.round_index + 1}"):
-            self._booster = Booster(loss, self._fit, scores, parameters.is_randomised)
-            if data.validation is not None:
-                scores = self._first.score_matrix(data.validation.X)
-                self._validation = Validation(loss, data.validation, scores, self._first.n_rounds)
+        self._note_shapes = {name: column.shape[1:] for name, column in self._first.history.items()}
+        self._validation: Validation | None = None
 
     def finish(self, callbacks: Sequence[Callback]) -> Model:
         bar = ProgressBar(self._origin.name, self._parameters.n_estimators, self._parameters.verbose)
         try:
-            stop_reason = self._run_rounds(callbacks, bar)
+            return self._final_model(self._run_rounds(self._begin(), callbacks, bar))
         except KeyboardInterrupt as interrupt:
-            interrupt.model = self._model(INTERRUPTED)  # type: ignore[attr-defined]
-            interrupt.add_note("The finished rounds are in this exception's `model`: sys.last_value.model")
+            interrupt.model = self._final_model(INTERRUPTED)  # type: ignore[attr-defined]
+            interrupt.add_note("The model so far is this exception's `model`: sys.last_value.model")
             raise
         finally:
             bar.close()
-        if self._validation is not None and self._parameters.n_iter_no_change is not None:
-            del self._fit.history[self._validation.best_n_rounds :]
-        return self._model(stop_reason)
 
-    def _run_rounds(self, callbacks: Sequence[Callback], bar: ProgressBar) -> str:
+    def _begin(self) -> Booster:
+        data, parameters = self._data, self._parameters
+        self._get_grower()
+        scores = self._first.score_matrix(data.training.X)
+        with self._blame():
+            booster = Booster(self._loss, self._fit, scores, parameters.is_randomised(data.schema.n_features))
+            if data.validation is not None:
+                seeks_best = parameters.n_iter_no_change is not None
+                self._validation = Validation(self._loss, data.validation, self._first, seeks_best)
+        return booster
+
+    def _run_rounds(self, booster: Booster, callbacks: Sequence[Callback], bar: ProgressBar) -> str:
         patience = self._parameters.n_iter_no_change
         for n_done in range(1, self._parameters.n_estimators + 1):
             self._draw_rows()
-            with self._origin.blame(f"in round {self._fit.round_index + 1}"):
-                result = self._booster.run_round()
+            with self._blame():
+                result = booster.run_round()
                 if isinstance(result, Stop):
                     return str(result.reason)
                 forest, record, stop_reason = result
@@ -108,6 +116,7 @@ class Run:
                     return TOO_LARGE
                 if self._validation is not None:
                     record |= self._validation.add_round(forest)
+                history.check_shapes_stay(record, self._note_shapes)
             # A round counts once it is in the history, so an interrupt here leaves no half round.
             self._forests.append(forest)
             self._fit.history.append(record)
@@ -120,23 +129,39 @@ class Run:
                 return str(stop_reason)
             if any(isinstance(answer, (bool, np.bool_)) and answer for answer in answers):
                 return CALLBACK
-            if patience and self._validation and self._validation.rounds_since_best >= patience:
+            if patience and self._validation and self._validation.rounds_without_gain >= patience:
                 return EARLY_STOPPING
         return FINISHED
+
+    @contextmanager
+    def _blame(self) -> Iterator[None]:
+        with self._origin.blame(f"in round {self._fit.round_index + 1}"):
+            try:
+                yield
+            except ValueError as error:
+                if self._first.n_rounds and "NaN" in str(error):
+                    raise ValueError(f"{error}. {_LOST_STATE}") from error
+                raise
 
     def _draw_rows(self) -> None:
         if self._parameters.subsample < 1:
             draws = random_words(self._parameters.random_state or 0, self._fit.round_index, self._fit.n_rows)
             self._fit.in_sample = draws <= max(int(self._parameters.subsample * 2**64), draws.min())
-            self._grower.sample(self._fit.in_sample)
+            self._get_grower().sample(self._fit.in_sample)
 
-    def _model(self, stop_reason: str) -> Model:
-        new_forests = self._forests[: self._fit.round_index - self._first.n_rounds]
-        with self._origin.blame("in its notes"):
-            columns = history.to_columns(self._fit.history)
-        forest = Forest.join([self._first.forest, *new_forests])
+    def _final_model(self, stop_reason: str) -> Model:
+        """With early stopping, the model as it was at its best round, however the run ended."""
+        if self._validation is None or self._parameters.n_iter_no_change is None:
+            return self._model(stop_reason)
+        return self._model(stop_reason, self._validation.best_n_rounds(self._fit.round_index))
+
+    def _model(self, stop_reason: str, n_rounds: int | None = None) -> Model:
+        records = self._fit.history[:n_rounds]
+        columns = history.to_columns(records)
+        new_forests = self._forests[: max(0, len(records) - self._first.n_rounds)]
+        forest = Forest.join([self._first.forest.first_rounds(len(records)), *new_forests])
         return dataclasses.replace(
-            self._first, forest=forest, schema=self._schema, history=columns, stop_reason=stop_reason
+            self._first, forest=forest, schema=self._data.schema, history=columns, stop_reason=stop_reason
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from boostcore import diagnostics
 from boostcore._base.numerics import Floats, argmax
 from boostcore._base.parameters import Parameters
+from boostcore._base.signals import is_from_signal_handler
 from boostcore._train import train_prepared
 from boostcore._training.data import Rows
 from boostcore.comparison._candidates import Candidate
@@ -19,6 +20,7 @@ from boostcore.comparison._splits import Split
 from boostcore.inputs import Matrix, Schema
 from boostcore.inputs._columns import Columns
 from boostcore.model import Model
+from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import PluginError, resolve_loss
 
 CURVE_POINTS = 30
@@ -64,6 +66,8 @@ def evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves:
     try:
         return candidate.failure or _evaluate(candidate, split, parameters, curves)
     except Exception as error:
+        if is_from_signal_handler(error):
+            raise
         return str(error) if isinstance(error, PluginError) else f"{type(error).__name__}: {error}"
 
 
@@ -91,6 +95,8 @@ def _train(
     """The model, its learning rate, a note for the reader, and the seconds spent apart from imports."""
     if candidate.loss is None:
         import_peer(candidate.name)
+        if parameters.l2_regularization is None:  # the peers' own defaults differ from ours and each other's
+            parameters = dataclasses.replace(parameters, l2_regularization=Loss.l2_regularization)
         started = time.perf_counter()
         peer = PeerModel(candidate.name, split.data, parameters)
         return peer, peer.learning_rate, peer.note, time.perf_counter() - started

@@ -22,10 +22,11 @@ class BaseClassSearch(Loss):
     Put it before the plain loss among a dataclass's bases. That loss must not change when a constant is
     added to all of a row's scores.
 
-    search   "auto": the two classes with the largest loss, and one in rotation (above 30 classes, the first
-             against a plain round); "all"; or an integer, that many classes with the largest loss
-    gap      rounds that keep the last base class between two searches
-    warmup   plain rounds before the first search
+    search   Which classes are tried as the base: "all", or a number of those with the largest loss, or
+             "auto". That tries the two with the largest loss and a third in rotation. With more than 30
+             classes it tries only the one with the largest loss, and takes a plain round if that is better.
+    gap      How many rounds keep the last base class between two searches.
+    warmup   How many plain rounds come before the first search.
     """
 
     search: str | int = "auto"
@@ -49,8 +50,8 @@ class BaseClassSearch(Loss):
         pairs = np.zeros((fit.n_outputs, fit.n_outputs), bool)
         pairs[candidates] = pairs[:, candidates] = True
         outputs, bases = np.tril(pairs, -1).nonzero()
-        what = "class pairs times rows (use a smaller search)"
-        limits.check_limit(what, len(outputs) * fit.n_rows, limits.MAX_SCORE_CELLS)
+        # Checked again, because a subclass may choose more candidates than `search` says.
+        limits.check_limit("class pairs times rows", len(outputs) * fit.n_rows, limits.MAX_SCORE_CELLS)
 
         _, gradient, hessian, coupling = fit.statistics
         if coupling is None:
@@ -66,6 +67,13 @@ class BaseClassSearch(Loss):
             plain = super().round(fit)
             steps += [plain] if isinstance(plain, Step) else []
         return steps[0] if len(steps) == 1 else min(steps, key=fit.loss_after)
+
+    def count_trees_grown(self, n_outputs: int) -> int:
+        automatic = 1 if n_outputs > _MANY_CLASSES else 3
+        n_bases = min(
+            n_outputs, int({"all": n_outputs, "auto": automatic}.get(str(self.search), self.search))
+        )
+        return n_bases * n_outputs - n_bases * (n_bases + 1) // 2
 
     def candidates(self, fit: Fit) -> list[int]:
         """The classes to try as this round's base, in ascending order."""

@@ -1,6 +1,6 @@
 """The state of one training run, as a loss sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -37,13 +37,14 @@ class Fit:
     def __init__(
         self,
         loss: Objective,
-        grower: TreeGrower,
+        get_grower: Callable[[], TreeGrower],
         y: np.ndarray,
         n_outputs: int,
         sample_weight: Floats | None,
         learning_rate: float,
         l2_regularization: float,
         seed: int,
+        history: Sequence[dict[str, Any]] = (),
     ) -> None:
         self.y = read_only(y)
         self.n_rows = len(y)
@@ -54,9 +55,10 @@ class Fit:
         self.l2_regularization = l2_regularization
         self.in_sample: NDArray[np.bool_] | None = None  # with `subsample`, this round's rows
         self.is_randomised = False  # whether the same statistics may give another tree next round
-        self.history: list[dict[str, Any]] = []  # a row for each finished round, with its notes
+        self.history: list[dict[str, Any]] = list(history)  # a row for each finished round, with its notes
+        self._is_continued = bool(history)
         self._loss = loss
-        self._grower = grower
+        self._get_grower = get_grower
         self._seed = seed
         self._buffers: dict[str, Floats] = {}
 
@@ -85,7 +87,7 @@ class Fit:
         Criterion "error" minimises the sum of |gradient| over rows whose sign differs from their leaf's.
         """
         check_shapes(self.scores.shape, gradient=gradient, hessian=hessian)
-        return self._grower.grow(
+        return self._get_grower().grow(
             gradient,
             hessian,
             self.outputs if outputs is None else outputs,
@@ -99,8 +101,8 @@ class Fit:
     def grow_on_classes(self, weights: ArrayLike, *, criterion: str = "gini") -> Trees:
         """Grow one tree that parts the classes under row weights, by "gini" or "error"."""
         check_shapes((self.n_rows,), weight=weights)
-        seed = self._round_seed
-        return self._grower.grow_on_classes(self.y, self.n_outputs, weights, criterion=criterion, seed=seed)
+        grower, seed = self._get_grower(), self._round_seed
+        return grower.grow_on_classes(self.y, self.n_outputs, weights, criterion=criterion, seed=seed)
 
     def loss_after(self, step: Step) -> float:
         """The summed training loss that a step would leave, once clipped and shrunk."""
@@ -116,9 +118,11 @@ class Fit:
             return total(values if self.sample_weight is None else values * self.sample_weight)
 
     def buffer(self, name: str) -> Floats:
-        """An array shaped like the scores, the same one for each name, to save allocating it every round."""
+        """Scratch space shaped like the scores, the same array for each name. A model does not keep it."""
         if name not in self._buffers:
-            self._buffers[name] = np.empty((self.n_outputs, self.n_rows))
+            self._buffers[name] = np.zeros((self.n_outputs, self.n_rows))
+            if self._is_continued:  # so that a loss that expects an earlier round's values fails
+                self._buffers[name].fill(np.nan)
         return self._buffers[name]
 
     def exchange_buffer(self, name: str, array: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,15 @@ from boostcore._base.link import Link
 from boostcore._base.numerics import Floats, log, total
 from boostcore._trees.grower import Trees
 from boostcore._trees.update import Step, Stop
+from boostcore.plugin._constant import best_constant
 from boostcore.plugin._fit import Fit, Statistics
 
 CONTRACT_VERSION = 1
+REQUIRED = inspect.Parameter.empty
+ZERO_HESSIAN = (
+    "the hessian is zero on every row, so it cannot size a step. "
+    'Return a positive stand-in, such as ones, and declare surrogates = ("hessian",)'
+)
 
 
 class Loss:
@@ -31,8 +38,7 @@ class Loss:
     max_leaf_nodes: int = 20
     learning_rate: float = 0.1
     min_samples_leaf: int = 10
-    # Sets of levels can isolate almost any rows, and unpenalised leaves then grow overconfident.
-    l2_with_categories: float = 1.0  # the default l2_regularization if X has categories; otherwise it is 0
+    l2_regularization: float = 1.0  # with 0, leaves grow overconfident once the training rows are fitted
 
     init: str = "prior"  # or "zero"
     split_by: str = "hessian"  # or "rows", for gains of G^2/n
@@ -48,9 +54,9 @@ class Loss:
         raise NotImplementedError("a loss must define loss(y, scores)")
 
     def derivatives(self, y: np.ndarray, scores: Floats) -> tuple[Floats, ...]:
-        """The loss's gradient and the diagonal of its hessian, each shaped like the scores.
+        """The loss's gradient (p - y for the log loss) and its hessian's diagonal, shaped like the scores.
 
-        A third array c may follow, if the second derivative in classes j and k is -c[j] * c[k].
+        A third array c, the coupling, may follow if the second derivative in classes j and k is -c[j] * c[k].
         """
         raise NotImplementedError("a loss must define derivatives(y, scores), or its own statistics")
 
@@ -62,18 +68,24 @@ class Loss:
         return Statistics(losses, *derivatives)
 
     def leaf_values(self, fit: Fit, trees: Trees) -> Floats:
-        """The values before clipping and shrinkage, of shape (trees, leaves). By default a Newton step."""
+        """The values before clipping and shrinkage, of shape (trees, leaves). By default -G / (H + l2)."""
+        if not fit.round_index and lacks_curvature(fit):
+            warnings.warn(f"in {type(self).__name__}, {ZERO_HESSIAN}", stacklevel=2)
         curvature = trees.hessian + fit.l2_regularization
         steps = np.divide(-trees.gradient, curvature, out=np.zeros_like(curvature), where=curvature > 0)
-        if self.is_regression or trees.bases[0] >= 0:
+        if self.is_regression:
             return steps
-        # The K trees of a round each assume that the other scores stand still.
-        return steps * ((fit.n_outputs - 1) / fit.n_outputs)
+        # The K trees of a round that have no base each assume that the other scores stand still.
+        return steps * np.where(trees.bases < 0, (fit.n_outputs - 1) / fit.n_outputs, 1.0)[:, None]
 
     def round(self, fit: Fit) -> Step | Stop:
         """Grow one round's trees. By default one for each class, or a single one for two classes."""
         trees = fit.grow(fit.statistics.gradient, fit.statistics.hessian, split_by=self.split_by)
         return Step(trees, self.leaf_values(fit, trees))
+
+    def count_trees_grown(self, n_outputs: int) -> int:
+        """The most trees that one call of `fit.grow` is asked for, so that limits are checked in advance."""
+        return n_outputs
 
     def start(self, fit: Fit) -> Floats:
         """The scores before the first round, of shape (classes,)."""
@@ -114,12 +126,25 @@ class RegressionLoss(Loss):
     converged_at = -math.inf  # targets come in any units, so no loss is small in itself
 
     def start(self, fit: Fit) -> Floats:
-        return np.array([0.0 if self.init == "zero" else fit.total(fit.y) / fit.n_rows])
+        return np.array([0.0 if self.init == "zero" else best_constant(fit, self.loss)])
 
     def link(self, n_classes: int) -> Link | None:
         return Link("identity") if super().link(n_classes) else None
 
 
-def parameter_names(loss_type: type[Loss]) -> list[str]:
+def lacks_curvature(fit: Fit) -> bool:
+    _, gradient, hessian, _ = fit.statistics
+    first = fit.outputs[0]
+    if gradient is None or hessian is None:
+        return False
+    return not np.any(hessian[first:]) and bool(np.any(gradient[first:]))
+
+
+def parameter_defaults(loss_type: type[Loss]) -> dict[str, Any]:
+    """The constructor's parameters. One that must be given has the default REQUIRED."""
     parameters = inspect.signature(loss_type).parameters.values()
-    return [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def parameter_names(loss_type: type[Loss]) -> list[str]:
+    return list(parameter_defaults(loss_type))

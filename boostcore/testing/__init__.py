@@ -6,6 +6,8 @@ from typing import Any
 
 from boostcore._base.checks import check_integer
 from boostcore._base.numerics import Floats
+from boostcore._base.signals import is_from_signal_handler
+from boostcore.plugin._definition import check_definition
 from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import Origin, PluginError, resolve_loss
 from boostcore.testing import _formulas as formulas
@@ -22,10 +24,13 @@ _CHECKS = (
     formulas.check_extreme_scores,
     formulas.check_shift,
     formulas.check_link,
+    formulas.check_link_of_one_score,
     training.check_repeatability,
     training.check_parameters,
     training.check_descent,
     training.check_weights,
+    training.check_continuing,
+    training.check_derivatives_are_used,
 )
 
 
@@ -43,6 +48,8 @@ def check_loss(
         raise ValueError("n_classes must hold at least one number of classes")
     try:
         loss, origin = resolve_loss(loss)
+        with origin.blame("to start"):
+            check_definition(type(loss))
     except PluginError as error:
         raise AssertionError(str(error)) from error
     for n_outputs in [1] if loss.is_regression else counts:
@@ -57,6 +64,8 @@ def _reporting(origin: Origin, problem: Problem) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if is_from_signal_handler(error):
+            raise
         is_explained = isinstance(error, (AssertionError, PluginError))
         cause = str(error).removeprefix(f"{origin} ") if is_explained else f"{type(error).__name__}: {error}"
         raise AssertionError(f"{origin}, with {problem}: {cause}") from error

@@ -94,6 +94,28 @@ def check_link(loss: Loss, problem: Problem) -> None:
             require(np.allclose(linked.sum(axis=0), 1), f"the {name} does not sum to 1 over the classes")
 
 
+def check_link_of_one_score(loss: Loss, problem: Problem) -> None:
+    """Two classes have the scores (-z, z), so softmax gives sigmoid(2z) to a loss that means sigmoid(z)."""
+    without_first = read_only(problem.scores * (np.arange(problem.n_outputs) > 0)[:, None])
+    losses = np.array(loss.loss(problem.y, problem.scores))
+    if problem.n_outputs != 2 or not np.array_equal(losses, loss.loss(problem.y, without_first)):
+        return
+    z = np.linspace(-0.85, 0.85, 6)
+    scores = np.stack([-z, z])
+    up, down = (
+        _differentiate(loss, replace(problem, y=np.full(len(z), k, np.int32)), scores, (1,), _STEP)
+        for k in (0, 1)
+    )
+    # If class 1 has probability p, the expected loss is level where p * down + (1 - p) * up = 0.
+    linked = loss.probabilities(scores.copy())[1]
+    require(
+        (np.abs(linked * down + (1 - linked) * up) <= 1e-3 * np.abs(up - down)).all(),
+        "the loss reads scores[1] alone, and the link gives other probabilities than those that the loss "
+        "fits. Two classes have the scores (-z, z), so the default link gives sigmoid(2z). Write the loss "
+        'on scores[1] - scores[0], or give the link that it implies: Link("softmax", 0.5) is sigmoid(z)',
+    )
+
+
 def _extreme(problem: Problem) -> Problem:
     return replace(problem, scores=read_only(problem.scores + _EXTREME * np.sign(problem.scores)))
 

@@ -52,7 +52,7 @@ class Problem:
         weights = self.weights / self.weights.mean() if is_weighted else None
         is_categorical = np.zeros(self.X.shape[1], bool)
         grower = TreeGrower(self.X, is_categorical, current_team(), sample_weight=weights, max_leaf_nodes=2)
-        fit = Fit(loss, grower, self.y, self.n_outputs, weights, loss.learning_rate, 0.0, 0)
+        fit = Fit(loss, lambda: grower, self.y, self.n_outputs, weights, loss.learning_rate, 0.0, 0)
         fit.scores = self.scores
         statistics = loss.statistics(fit, self.scores)
         require(isinstance(statistics, Statistics), "statistics() must return a Statistics")

@@ -1,5 +1,6 @@
 """Checks that train small models, and so cover the start, the leaf rule and the round."""
 
+import copy
 import json
 from typing import Any
 
@@ -75,6 +76,40 @@ def check_weights(loss: Loss, problem: Problem) -> None:
         np.allclose(scores[0], scores[1], rtol=1e-6, atol=1e-6),
         "a row of weight 2 does not act as a repeated row. fit.grow, fit.total and the sums in Trees apply "
         "the weights already; anything else that sums over rows must use fit.sample_weight, once",
+    )
+
+
+def check_continuing(loss: Loss, problem: Problem) -> None:
+    continued = _train(loss, problem, n_estimators=2, init_model=(first := _train(loss, problem, 2)))
+    whole = _train(loss, problem)
+    require(
+        whole.n_rounds <= first.n_rounds
+        or np.array_equal(continued.raw_scores(problem.X), whole.raw_scores(problem.X)),
+        "2 rounds continued for 2 more differ from 4 rounds in one run. A model keeps neither fit.buffer "
+        "nor attributes set on fit: work from the scores, or from notes in fit.history",
+    )
+
+
+def check_derivatives_are_used(loss: Loss, problem: Problem) -> None:
+    """An inherited `statistics` may compute its own, and never call those that a subclass defines."""
+    if type(loss).derivatives is Loss.derivatives or type(loss).statistics is Loss.statistics:
+        return
+    calls = []
+
+    def derivatives(y: np.ndarray, scores: Floats) -> tuple[Floats, ...]:
+        calls.append(len(y))
+        return loss.derivatives(y, scores)
+
+    watched = copy.copy(loss)
+    vars(watched)["derivatives"] = derivatives
+    _train(watched, problem)
+    nearest = next(vars(b) for b in type(loss).__mro__ if {"derivatives", "statistics"} & vars(b).keys())
+    if calls or "derivatives" not in nearest:
+        return
+    pairs = zip(loss.derivatives(problem.y, problem.scores), problem.statistics(loss)[1:3], strict=False)
+    require(
+        all(used is not None and np.allclose(given[-1], used[-1]) for given, used in pairs),
+        "derivatives() is never called, and statistics() gives other values. Override statistics() too",
     )
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from boostcore.plugin import Fit, Floats, Loss, Trees, log
+from boostcore_losses.overrides import outdates_statistics
 
 PERFECT = "a tree made no errors"
 AT_CHANCE = "the best tree is no better than chance"
@@ -21,13 +22,20 @@ class Exponential(Loss):
     max_leaf_nodes = 2
     learning_rate = 1.0
     min_samples_leaf = 1
-    l2_with_categories = 0.0
+    l2_regularization = 0.0
     init = "zero"
     max_step = None
     halves_steps = False
-    stops_on = (
-        "eval_error"  # a few wrong rows turn the held-out exponential loss upward long before the error
-    )
+    # A few wrong rows turn the held-out exponential loss upward long before the error.
+    stops_on = "eval_error"
+
+    def start(self, fit: Fit) -> Floats:
+        for method in ("loss", "derivatives"):
+            if outdates_statistics(type(self), method):
+                raise ValueError(
+                    f"an AdaBoost's round would not follow {method}(): override statistics() too"
+                )
+        return super().start(fit)
 
 
 def grow_on_two_classes(fit: Fit, weights: Floats, criterion: str) -> Trees:

@@ -10,6 +10,7 @@ import numpy as np
 
 from boostcore.plugin import Fit, Floats, Link, Loss, Statistics, check_number, cross_entropy
 from boostcore_losses.labels import own_cells
+from boostcore_losses.overrides import unless_overridden
 
 _LOWEST_TEMPERATURE = 0.002  # the link's scale, 1 / T, has a limit
 
@@ -33,6 +34,7 @@ class GentleBoostC(Loss):
     def loss(self, y: np.ndarray, scores: Floats) -> Floats:
         return self.temperature * cross_entropy(y, self._handicapped(y, scores, np.empty(scores.shape)))
 
+    @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
         gradient, hessian = fit.buffer("gradient"), fit.buffer("hessian")
         handicapped = self._handicapped(fit.y, scores, fit.buffer("handicapped scores"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from boostcore.plugin import BaseClassSearch, Fit, Floats, Loss, Statistics, cross_entropy
+from boostcore_losses.overrides import unless_overridden
 
 
 @dataclass(kw_only=True)
@@ -17,6 +18,12 @@ class RobustLogit(Loss):
     def loss(self, y: np.ndarray, scores: Floats) -> Floats:
         return cross_entropy(y, scores)
 
+    def derivatives(self, y: np.ndarray, scores: Floats) -> tuple[Floats, ...]:
+        gradient, hessian = np.empty(scores.shape), np.empty(scores.shape)
+        cross_entropy(y, scores, gradient=gradient, hessian=hessian)
+        return gradient, hessian
+
+    @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
         gradient, hessian = fit.buffer("gradient"), fit.buffer("hessian")
         # The second derivative in classes j and k is -p[j] * p[k], which only class pairs need.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boostcore.plugin import Floats, RegressionLoss
+from boostcore.plugin import Fit, Floats, RegressionLoss
 
 
 class SquaredError(RegressionLoss):
@@ -14,3 +14,8 @@ class SquaredError(RegressionLoss):
 
     def derivatives(self, y: np.ndarray, scores: Floats) -> tuple[Floats, Floats]:
         return scores - y, np.ones(scores.shape)
+
+    def start(self, fit: Fit) -> Floats:
+        if self.init == "zero" or type(self).loss is not SquaredError.loss:
+            return super().start(fit)
+        return np.array([fit.total(fit.y) / fit.n_rows])  # the mean needs no search
