@@ -1,5 +1,6 @@
 """The commands `train`, `predict` and `losses`, as a user runs them."""
 
+import argparse
 import csv
 import io
 import subprocess
@@ -7,11 +8,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from fake_distributions import site_fixture  # noqa: F401
 
 import boostcore
 from boostcore._base.parameters import PARAMETER_NAMES
+from boostcore._cli import options
 from boostcore._cli.main import main
 
 TRAIN = "train data.csv --target label --output model"
@@ -53,7 +57,8 @@ def table(captured):
 def test_labels_come_back_as_written_and_in_order(run, labels):
     expected = write(labels)
     assert "60 rows, 2 features" in run(TRAIN).out
-    assert table(run("predict model data.csv")) == [["prediction"], *([label] for label in expected)]
+    output = table(run("predict model data.csv --verbatim"))
+    assert output == [["prediction"], *([label] for label in expected)]
 
 
 def test_probabilities_are_the_models_to_the_last_bit(run, monkeypatch):
@@ -66,12 +71,64 @@ def test_probabilities_are_the_models_to_the_last_bit(run, monkeypatch):
 
 
 def test_formulas_stay_text_for_a_spreadsheet(run):
-    write(["=1+1", "-2.5", "-A1"])
+    write(["=1+1", "-2.5", "-A1", "@SUM(1)", "+", "-"])
     run(TRAIN)
     plain = run("predict model data.csv --probabilities")
-    assert "--spreadsheet" in plain.err
-    assert all(cell[0] == "p" for cell in table(plain)[0])
-    assert table(run("predict model data.csv --spreadsheet"))[1:4] == [["'=1+1"], ["-2.5"], ["'-A1"]]
+    assert "--verbatim" in plain.err
+    header, *rows = table(plain)
+    assert all(cell[0] == "p" for cell in header)
+    assert [row[0] for row in rows[:6]] == ["'=1+1", "-2.5", "'-A1", "'@SUM(1)", "+", "-"]
+    assert run("predict model data.csv --probabilities --spreadsheet") == (plain.out, "")
+    run("predict model data.csv --probabilities --output out.csv")
+    assert Path("out.csv").read_text() == plain.out
+
+
+@pytest.mark.parametrize("labels", [["=1+1", "007"], [-1, 1]])
+def test_parquet_output_holds_the_exact_labels(run, labels, monkeypatch):
+    monkeypatch.setattr("boostcore._cli.predict._CELLS_PER_WRITE", 21)
+    expected = write(labels)
+    run(TRAIN)
+    assert run("predict model data.csv --probabilities --output out.parquet") == ("", "")
+    written = pq.read_table("out.parquet").to_pydict()
+    assert written.pop("prediction") == expected
+    probabilities = boostcore.load("model").predict_proba([[row % 2, row % 7] for row in range(60)])
+    np.testing.assert_array_equal(list(written.values()), probabilities.T)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_output_replaces_no_input_and_is_never_partial(run, monkeypatch, name):
+    monkeypatch.setattr("boostcore.files._sources.BLOCK_CHARACTERS", 100)
+    run(TRAIN + " --n-estimators 2")
+    Path("new.csv").write_text("x,w\n" + "1,2\n" * 200 + "oops,2\n")
+    Path(name).write_text("old")
+    before = {path.name: path.read_bytes() for path in Path().iterdir()}
+    assert "row 201" in run(f"predict model new.csv --output {name}", 1).err
+    for taken in ("model", "./data.csv"):
+        assert "would be overwritten" in run(f"predict model data.csv --output {taken}", 1).err
+    assert ".csv or .parquet" in run("predict model data.csv --output out.xlsx", 1).err
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("[0.1,0.9]", [0.1, 0.9]),
+        ("0.1,0.9", [0.1, 0.9]),
+        ("(1, 2)", [1, 2]),
+        ("[0.5]", [0.5]),
+        ("[]", []),
+        ("[[0,1],[2,0]]", [[0, 1], [2, 0]]),
+        ("[low, none]", ["low", None]),
+        ("1,inf", [1, np.inf]),
+        ("Doe, J", "Doe, J"),
+        ("0.5", 0.5),
+    ],
+)
+def test_a_loss_parameter_may_be_a_list(text, value):
+    parser = argparse.ArgumentParser()
+    options.add_training_options(parser)
+    keywords = options.training_keywords(parser.parse_args(["--loss-params", f"quantiles={text}"]))
+    assert keywords["loss_params"] == {"quantiles": value}
 
 
 def test_a_regression_target_is_read_as_numbers(run):
@@ -79,6 +136,8 @@ def test_a_regression_target_is_read_as_numbers(run):
     run(TRAIN + " --loss squared-error --eval-file data.csv")
     values = [float(row[0]) for row in table(run("predict model data.csv"))[1:3]]
     assert values == pytest.approx([-100, 200], abs=0.1)
+    run("predict model data.csv --output out.parquet")
+    assert pq.read_table("out.parquet")["prediction"].to_pylist()[:2] == values
     assert "regression" in run("predict model data.csv --probabilities", 1).err
 
 
@@ -109,7 +168,40 @@ def test_later_files_are_read_as_the_first_was(run):
     assert "4 rounds" in run(TRAIN + " --n-estimators 2 --init-model model").out
     assert table(run("predict model more.csv"))[1] == ["1"]
     Path("more.csv").write_text("label;code\nnew;7\n")
-    assert "new class" in run(TRAIN + " --eval-file more.csv", 1).err
+    assert "'new'" in run(TRAIN + " --eval-file more.csv", 1).err
+
+
+def test_unknown_levels_get_one_warning_for_the_whole_file(run, monkeypatch):
+    Path("data.csv").write_text("colour,label\n" + "red,a\ngreen,b\n" * 30)
+    run(TRAIN + " --n-estimators 2")
+    monkeypatch.setattr("boostcore.files._sources.BLOCK_CHARACTERS", 100)
+    Path("new.csv").write_text("colour\n" + "".join(f"Red{row}\ngreen\n" for row in range(100)))
+    for words in ("", "--probabilities --output out.parquet"):
+        [warning] = run(f"predict model new.csv {words}").err.splitlines()
+        assert "'colour'" in warning
+        assert "100 of 200" in warning
+    Path("new.csv").write_text("colour\nblue\n" + "red\n" * 200)
+    assert run("predict model new.csv").err == ""
+
+
+def test_a_category_that_no_tree_uses_is_still_read(run):
+    rows = np.arange(60)
+    unused = {"mail": [f"{row}@b.org" for row in rows], "zone": [7] * 60, "flag": [True] * 60}
+    X = pa.table({"x": rows % 2, **unused})
+    model = boostcore.train(X, rows % 2, categorical_features=list(unused), n_estimators=2)
+    assert not any(column.levels for column in model.schema.columns)
+    model.save("model")
+    Path("new.csv").write_text("x,mail,zone,flag\n1,007,8,false\n0,c@d.org,,TRUE\n")
+    pq.write_table(X[1:3], "new.parquet")
+    assert run("predict model new.csv") == run("predict model new.parquet") == ("prediction\n1\n0\n", "")
+
+
+def test_continuing_learns_the_new_levels_of_a_file(run):
+    Path("data.csv").write_text("town,label\n" + "a,no\nb,yes\n" * 30)
+    run(TRAIN + " --n-estimators 2")
+    Path("data.csv").write_text("town,label\n" + "a,no\nb,yes\nc,no\nd,yes\n" * 30)
+    run(TRAIN + " --init-model model --n-estimators 20")
+    assert run("predict model data.csv") == ("prediction\n" + "no\nyes\n" * 60, "")
 
 
 def test_libsvm_trains_and_predicts(run):
@@ -125,6 +217,7 @@ def test_libsvm_trains_and_predicts(run):
         ("", 2, "COMMAND"),
         ("train data.csv", 2, "--output"),
         (TRAIN + " --loss-params init", 2, "KEY=VALUE"),
+        (TRAIN + " --loss-params init=[1,", 2, "lacks a bracket"),
         (TRAIN + " --n-estimators many", 1, "n_estimators must be an integer"),
         (TRAIN + " --loss marts", 1, "Did you mean 'mart'"),
         (TRAIN + " --loss-params nope=1", 1, "no parameter 'nope'"),

@@ -25,11 +25,10 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.filterwarnings("ignore:Column 'x' has values")
 @pytest.mark.parametrize(
     ("column", "cells", "values"),
     [
-        (known("x", "category", "007", "7", "NA"), "007|7|NA|8|?", ["007", "7", "NA", None, None]),
+        (known("x", "category", "007", "7", "NA"), "007|7|NA|8|?", ["007", "7", "NA", "8", None]),
         (known("x", "category", " padded"), "padded", [" padded"]),
         (known("x", "category", 7, 8), "7|8.0|?", [7, 8, None]),
         (known("x", "category", 0.5, 1), "0,50|1", [0.5, 1.0]),
@@ -135,9 +134,8 @@ def test_parquet_follows_the_model(tmp_path):
     path = tmp_path / "new.parquet"
     pq.write_table(pa.table({"zip": [1, 2], "x": ["1.5", "NA"], "n": [3, 4], "code": ["007", "7"]}), path)
     columns = [known("code", "category", "007"), known("n"), known("x"), known("zip", "category", "1", "2")]
-    with pytest.warns(UserWarning, match="'code'.*does not know, such as '7'"):
-        [batch] = read_batches(path, columns)
-    assert batch.to_pydict() == {"code": ["007", None], "n": [3, 4], "x": [1.5, None], "zip": ["1", "2"]}
+    [batch] = read_batches(path, columns)
+    assert batch.to_pydict() == {"code": ["007", "7"], "n": [3, 4], "x": [1.5, None], "zip": ["1", "2"]}
 
 
 def test_libsvm_batches_have_the_models_width(tmp_path, monkeypatch):

@@ -122,7 +122,7 @@ def test_odd_file_and_column_names_stay_text(read):
         (column("9" * 25), "too many digits", {"text": ["x"]}, ["9" * 25]),
         (column("p", "Total"), "row 2.*totals", {"text": ["x"]}, ["p", "Total"]),
         ("x,label\n1,NA\n", "row 1.*missing target", {"text": ["label"]}, [1]),
-        ("x label\n1 a\n", "--separator", {"separator": " "}, [1]),
+        ("x:label\n1:a\n", "--separator", {"separator": ":"}, [1]),
         ("made,today\nx,label\n1,a\n2,b\n", "--skip", {"skip": 1}, [1, 2]),
     ],
 )

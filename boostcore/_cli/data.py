@@ -58,6 +58,6 @@ def read(
     if held_out is None:
         return rows, None, notation
     if init_model is None:
-        known["columns"] = Schema.infer(X)[0].columns
+        known["columns"] = Schema.infer(X, getattr(args, "categorical_features", None))[0].columns
         known["classes"] = [] if y.dtype.kind in "iuf" else list(set(y.tolist()))
     return rows, examples(held_out, **known | {"notation": notation})[:3], notation

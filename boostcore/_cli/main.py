@@ -12,7 +12,7 @@ from boostcore._version import __version__
 
 COMMANDS = {
     "train": "Train a model on a file, and save it.",
-    "predict": "Predict a file's rows with a saved model, as CSV on standard output.",
+    "predict": "Predict a file's rows with a saved model, and write CSV or Parquet.",
     "compare": "Compare every installed loss on a file, or on the Letter data.",
     "losses": "List the installed losses and their parameters.",
 }

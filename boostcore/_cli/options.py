@@ -1,6 +1,7 @@
 """Options that several commands share: the training parameters, and how to read a file."""
 
 import argparse
+import ast
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import fields
@@ -29,6 +30,21 @@ def _parse_pair(text: str) -> tuple[str, Any]:
     return key, parse_value(value)
 
 
+def _parse_loss_parameter(text: str) -> tuple[str, Any]:
+    """As a pair, but the value may be a list: anything in brackets, or numbers with commas between them."""
+    key, value = _parse_pair(text)
+    if not isinstance(value, str):
+        return key, value
+    with suppress(ValueError, SyntaxError, TypeError):
+        if isinstance(items := ast.literal_eval(value), (list, tuple)):
+            return key, list(items)
+    if value.startswith("[") != value.endswith("]"):
+        raise argparse.ArgumentTypeError(f"the list in {text!r} lacks a bracket. Write it without spaces")
+    items = [parse_value(item.strip()) for item in value.strip("[]").split(",")]
+    is_list = value.startswith("[") or all(isinstance(item, (int, float)) for item in items)
+    return key, items if is_list else value
+
+
 def _parse_class_weight(text: str) -> Any:
     return text if text == "balanced" else _parse_pair(text)
 
@@ -36,7 +52,7 @@ def _parse_class_weight(text: str) -> Any:
 # Parameters that are not one plain value. `Parameters` checks all values, so none is checked here.
 _FORMS: dict[str, dict[str, Any]] = {
     "loss": {"metavar": "NAME", "help": "One of the names that `boostcore losses` lists."},
-    "loss_params": {"metavar": "KEY=VALUE", "type": _parse_pair, "action": "append"},
+    "loss_params": {"metavar": "KEY=VALUE", "type": _parse_loss_parameter, "action": "append"},
     "class_weight": {"metavar": "balanced|LABEL=WEIGHT", "type": _parse_class_weight, "action": "append"},
     "categorical_features": {"metavar": "NAME", "action": "append"},
     "verbose": {"action": argparse.BooleanOptionalAction},
@@ -104,8 +120,8 @@ def add_file_options(parser: argparse.ArgumentParser, exclude: Collection[str] =
         if name not in exclude:
             add_option(group, name, help=help, default=argparse.SUPPRESS, **settings)
 
-    add("format", "csv, parquet or libsvm. Default: from the file's name.", metavar="NAME")
-    add("separator", "The character between cells, or 'tab'.", metavar="CHAR")
+    add("format", "csv (also for ARFF), parquet or libsvm. Default: from the file's name.", metavar="NAME")
+    add("separator", "The character between cells, 'tab', or 'space' for any run of blanks.", metavar="CHAR")
     add("decimal", "The decimal mark: '.' or ','.", metavar="CHAR")
     add("header", "Whether the table starts with column names.", action=argparse.BooleanOptionalAction)
     add("skip", "Lines above the table.", type=int, metavar="N")

@@ -5,13 +5,13 @@ import io
 import json
 from typing import Any
 
+from boostcore._base.spreadsheet import escape_formula
 from boostcore._version import __version__
 from boostcore.comparison._result import Results
 
 SIGNIFICANT = 0.05
 _MEASURES = {"classification": ("errors", "error_rate", "log_loss"), "regression": ("rmse", "mae")}
 _COSTS = ("train_seconds", "predict_seconds", "n_rounds", "n_trees")
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def format_p(p: float) -> str:
@@ -135,11 +135,7 @@ def as_csv(comparison: Results) -> str:
 
 
 def _spreadsheet_cell(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return escape_formula(printable(value)) if isinstance(value, str) else value
 
 
 def as_json(comparison: Results) -> str:

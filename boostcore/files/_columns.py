@@ -31,7 +31,8 @@ def match_model(wanted: list[str], names: list[str], has_header: bool, left_out:
     positions = [int(match[1]) for name in wanted if (match := re.fullmatch(r"column([1-9][0-9]*)", name))]
     trained_headerless = len(positions) == len(wanted)
     if has_header and any(wanted):
-        found = [_named(name, names) for name in wanted]
+        exact = set(names)
+        found = [name if name in exact else _named(name, names) for name in wanted]
         if all(found):
             return found
         if not trained_headerless:

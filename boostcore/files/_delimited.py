@@ -1,26 +1,28 @@
-"""Split CSV and TSV text into columns with DuckDB, and refuse where its guesses would lose a row."""
+"""Find the table in CSV and similar text, and split it into columns without losing a row."""
 
+import csv
+import io
 import re
-import tempfile
+from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 from statistics import mode
 from typing import Any
 
-import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from boostcore.files._columns import loose
 from boostcore.files._options import ReadOptions
-from boostcore.files._values import DATE_LIKE, NULLS_AMONG_NUMBERS, NUMBER_LIKE, matches, query
+from boostcore.files._values import MISSING_NUMBERS
+from boostcore.inputs._text import DATE_LIKE, NUMBER_LIKE, matches
 
 _SAMPLE_LINES = 1000
-# With this as the null string, an empty cell is "" and only a cell that a short row lacks is null.
-_NEVER = "\x1f\x1e"
-# For a look at the sample only: titles and faulty rows must not stop it. The rows are read strictly.
-_LENIENT = {"null_padding": True, "strict_mode": False, "parallel": False}
+_LIBSVM = r"(?:#.*\n|[-+.\d]+ *\n)*[-+]?[.\d]+(?:[ \t]+\w+:[-+.\de]+)+(?:\s+[-+.\w:]+|\s*#.*)*\s*"
+_QUOTED = '(?:"[^"]*")+'
 
 
 def read(
@@ -35,68 +37,65 @@ def read(
     if not lines:
         raise ValueError("the file is empty" + (" below the lines of --skip." if options.skip else "."))
     sample = list(lines.values())
-    separator = options.separator or _separator(sample)
-    widest = max(line.count(separator) for line in sample) + 1
-    head = _split("\n".join(sample), separator, widest, **_LENIENT)
-    rows = [[cell.strip() for cell in row.values() if cell is not None] for row in head.to_pylist()]
-    rows, padded = _pad_to_trailing_separators(rows)
     expected = {loose(name) for name in names if not re.fullmatch(r"-?\d*", name)}
+    separator = options.separator or _separator(sample, expected | set(map(loose, levels)))
+    rows = [[cell.strip() for cell in row] for row in _rows(_unpad("\n".join(sample), separator), separator)]
+    width = len(rows[-1])
+    trailing = not any(row[-1] for row in rows if len(row) == width)  # a separator ends every full row
+    short = {index for index, row in enumerate(rows) if trailing and len(row) == width - 1}
+    rows = [[*row, ""] if index in short else row for index, row in enumerate(rows)]
     start = _below_titles(rows, expected, bool(options.header))
     has_header = options.header
     if has_header is None and not (has_header := bool(expected & set(map(loose, rows[start])))):
-        has_header = _sniff_header(rows[start:], levels, [*NULLS_AMONG_NUMBERS, *options.nulls])
+        has_header = _sniff_header(rows[start:], levels, [*MISSING_NUMBERS, *options.nulls])
     # Without a header, nothing tells a title from a damaged row.
     n_above = list(lines)[start] if has_header else next(iter(lines))
     header = rows[start] if has_header else [""] * len(rows[start])
     first = first.split("\n", n_above)[-1]
-    if has_header and start in padded:
+    if has_header and start in short:
         first = first.replace("\n", separator + "\n", 1)
     blocks = chain([first], blocks)
-    return header, separator, _tables(blocks, separator, len(header), options.skip + n_above, has_header)
+    return header, separator, tables(blocks, separator, len(header), options.skip + n_above, has_header)
 
 
-def _duckdb(function: str, text: str, **settings: Any) -> pa.Table:
-    """DuckDB reads a file of ours, so a user's path is never taken for a pattern or a URL."""
-    settings = {"quote": '"', "escape": '"', "comment": "", "nullstr": _NEVER} | settings
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "block")
-        path.write_bytes(text.encode())
-        arguments = ", ".join(f"{name} = ${name}" for name in settings)
-        return query(f"from {function}($path, {arguments})", path=str(path), **settings)
+def _unpad(text: str, separator: str) -> str:
+    """Remove the blanks that align columns or surround quoted cells, which a parser takes for content."""
+    if separator == " ":
+        spaced = pc.replace_substring_regex(text + "\n", rf"[ \t]*({_QUOTED}|\S+)[ \t]*", r"\1 ")
+        return str(spaced.as_py().replace(" \n", "\n")[:-1])
+    if ' "' in text or '" ' in text:
+        return re.sub(rf"(?<![^{re.escape(separator)}\n]) *({_QUOTED}) *", lambda cell: cell[1], text)
+    return text
 
 
-def _split(text: str, separator: str, width: int, **settings: Any) -> pa.Table:
-    columns = {f"c{index}": "varchar" for index in range(width)}
-    if '"' in text:  # DuckDB allows one space before an opening quote, and aligned columns have more.
-        text = re.sub(f'({re.escape(separator)}|\n) {{2,}}"', r'\1"', text)
-    settings |= {"auto_detect": False, "header": False, "new_line": r"\n"}
-    return _duckdb("read_csv", text, delim=separator, columns=columns, **settings)
+def _rows(text: str, separator: str, strict: bool = False) -> Any:
+    """For a sample or a faulty block: slower than Arrow, but rows may differ in width."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    return csv.reader(io.StringIO(text), delimiter=separator, strict=strict)
 
 
-def _separator(sample: list[str]) -> str:
-    # DuckDB splits 1,5;2,5 at the commas. They are decimal marks if all of them stand between digits.
-    lower_half = sample[len(sample) // 2 :]
-    for mark in "\t;|":
-        if all(mark in line and not re.search(r"(?<!\d),|,(?!\d)", line) for line in lower_half):
-            return mark
-        if all(line.count(mark) >= max(line.count(","), 1) for line in sample):
-            return mark
-    text = "\n".join(sample)
-    guess = _duckdb("sniff_csv", text, ignore_errors=True, **_LENIENT)["Delimiter"][0].as_py()
-    return guess if guess in text else ","  # a faulty file gets one that it lacks, and the fault would hide
-
-
-def _pad_to_trailing_separators(rows: list[list[str]]) -> tuple[list[list[str]], set[int]]:
-    """If all rows of full width end in a separator, add one to those that are a cell short, and list them."""
-    width = len(rows[-1])
-    if any(row[-1] for row in rows if len(row) == width):
-        return rows, set()
-    short = {index for index, row in enumerate(rows) if len(row) == width - 1}
-    return [[*row, ""] if index in short else row for index, row in enumerate(rows)], short
+def _separator(sample: list[str], known: set[str]) -> str:
+    """The mark that splits the most lines into equally many cells. `known` are expected names and levels."""
+    text, fit, width = "\n".join(sample), {}, {}
+    if matches(text, _LIBSVM).as_py():
+        raise ValueError("it looks like LIBSVM. Give --format libsvm, or --separator if it is not.")
+    for mark in "\t;,| ":
+        widths = Counter(map(len, _rows(_unpad(text, mark), mark)) if mark in text else ())
+        del widths[1]
+        fit[mark], width[mark] = max(((count, cells) for cells, count in widths.items()), default=(0, 0))
+    # On a tie the wider split wins, as in 0,1|2,0, except that the commas in 1,5;2,5 are decimal marks.
+    may_be_decimal = not re.search(r"(?<!\d),|,(?!\d)", sample[-1])
+    best = max("\t;|,", key=lambda mark: (fit[mark], may_be_decimal and mark in "\t;", width[mark]))
+    is_aligned = 2 * sum(bool(re.search(r"[^\s,;|]  +[^\s,;|]", line)) for line in sample) > len(sample)
+    is_one_cell = loose(sample[0].strip('"')) in known or bool(re.fullmatch(r"\S+ \d+:\d\S*", sample[-1]))
+    most_lines_split = 2 * fit[" "] > len(sample) and not is_one_cell
+    if most_lines_split and fit[" "] >= (fit[best] if is_aligned else 2 * fit[best] + 1):
+        return " "
+    return best if fit[best] else ","
 
 
 def _below_titles(rows: list[list[str]], names: set[str], header_given: bool) -> int:
-    """The first row that fills the table's width. DuckDB's own skipping drops rows above a ragged one."""
+    """The first row that fills the table's width."""
     width = mode(map(len, reversed(rows)))
     for index, row in enumerate(rows):
         if len(row) >= min(width, 2) and names & set(map(loose, row)):
@@ -108,50 +107,57 @@ def _below_titles(rows: list[list[str]], names: set[str], header_given: bool) ->
 
 
 def _sniff_header(rows: list[list[str]], levels: Collection[str], nulls: list[str]) -> bool:
-    """DuckDB's answer, unless the cells contradict it. It finds a header on any table of text."""
+    """Whether the first row differs from the rest as names do. Libraries guess even with no evidence."""
     first, *rest = (row for row in rows if len(row) == len(rows[0]))
-    # The sniffer goes by the types of the cells, which padding and decimal commas would hide from it.
-    plain = (";".join(re.sub('[;"\n]', "_", cell) for cell in row) for row in (first, *rest[:50]))
-    settings = {"delim": ";", "skip": 0, "nullstr": nulls}
-    [guess] = _duckdb("sniff_csv", "\n".join(plain).replace(",", "."), **settings).to_pylist()
-    is_value = matches(pa.array(first, pa.string()), f"{NUMBER_LIKE}|{DATE_LIKE}").to_pylist()
-    words = [i for i, cell in enumerate(first) if not is_value[i] and cell not in nulls]
-    below = {i: [row[i] for row in rest] for i in words}
-    recurs = any(first[i] in below[i] or first[i] in levels for i in words)
+    cells = pa.array(chain(first, *rest[:50]), pa.string())
+    is_value = np.asarray(matches(cells, f"{NUMBER_LIKE}|{DATE_LIKE}")).reshape(-1, len(first))
+    is_typed = is_value | np.asarray(matches(cells, r"true|false|\d+:[\d:.]+")).reshape(is_value.shape)
+    is_word = ~is_typed & ~np.asarray(pc.is_in(cells, pa.array(nulls))).reshape(is_value.shape)
+    below = {i: [row[i] for row in rest] for i in np.flatnonzero(is_word[0])}
+    recurs = any(first[i] in below[i] or first[i] in levels for i in below)
     stands_out = not recurs and any(len(cells) >= 4 * len(set(cells)) > 0 for cells in below.values())
-    has_types = any(guess["Columns"][i]["type"] != "VARCHAR" for i in words)
+    heads_values = np.any(is_word[0] & ~is_word[1:].any(axis=0) & is_typed[1:].any(axis=0))
     counts_columns = not recurs and len(first) > 2 and first[:-1] == list(map(str, range(len(first) - 1)))
-    like_header = stands_out or counts_columns or (guess["HasHeader"] and has_types)
-    like_data = recurs or any(is_value) or not words
-    if like_header == like_data:
+    like_header = bool(stands_out or counts_columns or heads_values)
+    if like_header == (recurs or is_value[0].any() or not below):
         raise ValueError(
             f"the row that starts {', '.join(first[:4])[:80]!r} could be column names or data. Give --header "
             "or --no-header, with --skip if the table starts lower down. Or is --separator needed?"
         )
-    return bool(like_header)
+    return like_header
 
 
-def _tables(blocks: Iterator[str], separator: str, width: int, line: int, header: bool) -> Iterator[pa.Table]:
-    for block in blocks:
+def tables(blocks: Iterator[str], separator: str, width: int, line: int, header: bool) -> Iterator[pa.Table]:
+    """Each block as `width` columns of trimmed text. `line` is the number of lines above the first."""
+    names, end = list(map(str, range(width))), rf"\x{{{ord(separator):x}}}\n"
+    parse = pyarrow.csv.ParseOptions(
+        delimiter=separator, newlines_in_values=True, ignore_empty_lines=width > 1
+    )
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+    for block in (_unpad(block, separator) for block in blocks):
+        # Arrow would take the rows below an open quote for the rest of its cell.
+        if '"' in block and not matches(block, f'(?:(?:{_QUOTED}|[^"{end}][^{end}]*)?[{end}])*').as_py():
+            raise ValueError(_explain(block, separator, width, line))
+        content = block.encode()
+        whole = pyarrow.csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False)
         try:
-            table = _split(block, separator, width, strict_mode=True)
-        except duckdb.InvalidInputException as error:
-            raise ValueError(_explain(str(error), line, separator)) from None
-        trimmed = [pc.utf8_trim_whitespace(column).fill_null("") for column in table.slice(header).columns]
-        yield pa.table(trimmed, names=table.column_names)
+            table = pyarrow.csv.read_csv(pa.BufferReader(content), whole, parse, as_text)
+        except pa.ArrowInvalid:
+            raise ValueError(_explain(block, separator, width, line)) from None
+        yield pa.table(list(map(pc.utf8_trim_whitespace, table.slice(header).columns)), names=names)
         line, header = line + block.count("\n"), False
 
 
-def _explain(error: str, lines_above: int, separator: str) -> str:
-    """DuckDB's message recommends settings of its own, which would drop the row."""
-    found = re.search(r"on Line: (\d+)", error)
-    where = f"line {lines_above + int(found[1])}" if found else "a line"
-    if counts := re.search(r"Number of Columns: (\d+) Found: (\d+)", error):
-        found_cells = counts[2] if int(counts[2]) < int(counts[1]) else "more"
-        return (
-            f"{where} has {found_cells} cells where the table has {counts[1]}. Correct or remove it, or "
-            f"give --skip if it is a title, or --separator if {separator!r} is wrong."
-        )
-    if "line size" in error:
-        return f"{where} is over 2 MB long, or has a quote that never closes. Use Parquet for such wide rows."
-    return f'{where} has a quote that does not close at the end of its cell. Write a quote in a cell as "".'
+def _explain(block: str, separator: str, width: int, lines_above: int) -> str:
+    """Name the faulty line. Arrow counts rows, which leave out blank lines and may span several."""
+    rows, line = _rows(block, separator, strict=True), lines_above + 1
+    with suppress(csv.Error):
+        for row in rows:
+            if row and len(row) != width:
+                return (
+                    f"line {line} has {len(row) if len(row) < width else 'more'} cells where the table has "
+                    f"{width}. Correct or remove it, or give --skip if it is a title, or --separator if "
+                    f"{separator!r} is wrong."
+                )
+            line = lines_above + rows.line_num + 1
+    return f'line {line} has a quote that does not close at the end of its cell. Write a quote in one as "".'

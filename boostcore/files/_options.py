@@ -23,10 +23,10 @@ class ReadOptions:
     ignore: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if self.separator in ("tab", r"\t"):
-            object.__setattr__(self, "separator", "\t")
+        spelled_out = {"tab": "\t", r"\t": "\t", "space": " "}
+        object.__setattr__(self, "separator", spelled_out.get(self.separator or "", self.separator))
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise ValueError(f"--separator must be one character or 'tab', not {self.separator!r}.")
+            raise ValueError(f"--separator must be one character, 'tab' or 'space', not {self.separator!r}.")
         check_choice("--format", self.format or "csv", ("csv", "parquet", "libsvm"))
         check_choice("--decimal", self.decimal or ".", (".", ","))
         check_integer("--skip", self.skip, 0)

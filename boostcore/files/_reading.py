@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from boostcore.files import _libsvm as libsvm
-from boostcore.files._columns import default_name, find, match_model
+from boostcore.files._columns import find
+from boostcore.files._observations import blank_rows, refuse_summary, without_valueless_rows
 from boostcore.files._options import ReadOptions
 from boostcore.files._sources import Source, blocks, open_source, opened
-from boostcore.files._values import ValueReader, holds_numbers, matches
+from boostcore.files._values import DASHES, ValueReader
 from boostcore.inputs import Column, Notation
 
 FilePath = str | os.PathLike[str]
@@ -54,25 +54,33 @@ def read_examples(
         if form == "libsvm":
             if options.text or options.ignore or weight:
                 raise ValueError("--text, --ignore and --weight do not apply to LIBSVM files.")
-            return *libsvm.parse("".join(blocks(file, options)), columns), None, Notation()
+            return *libsvm.parse("".join(blocks(file, options)), columns, options.skip), None, Notation()
         if target is None:
-            raise ValueError("give --target, the name or position of the column to predict (-1 is the last).")
-        source = open_source(file, form, options, [str(target)], _levels(columns or ()))
+            raise ValueError("give --target, a column's name or position (-1: the last), or --format libsvm.")
+        source = open_source(file, form, options, columns or (), [str(target), str(weight or "")])
         if len(source.names) == 1:
             raise ValueError("it has only one column. Give --separator, or --format if it is no CSV file.")
         table, reader = _whole_table(source), ValueReader(options, source.separator, notation)
-        target = find(target, table.column_names, "--target")
-        weight = None if weight is None else find(weight, table.column_names, "--weight")
+        target = find(target, source.names, "--target")
+        weight = None if weight is None else find(weight, source.names, "--weight")
         if weight == target:
             raise ValueError(f"the column {target!r} cannot be both --target and --weight.")
-        left_out = {target, *filter(None, [weight]), *_named(options.ignore, source, "--ignore")}
-        if columns is None:
-            X = _infer_features(table, source, reader, options, left_out)
-        else:
-            X = _conform(table, _match(source, columns, left_out), columns, reader)
-        y = _read_target(table, target, source, reader, options, classes)
-        weights = _complete(table, weight, Column(weight), reader) if weight else None
-        return X, y, weights, reader.notation()
+        left_out = {target, *filter(None, [weight]), *source.named(options.ignore, "--ignore")}
+        names = source.match(columns, left_out) if columns else [n for n in source.names if n not in left_out]
+        if source.separator and names:
+            table = without_valueless_rows(table, names, target)
+        stated = {name: Column(name) for name in source.named(options.numbers, "--number")}
+        stated |= {name: Column(name, "category") for name in source.named(options.text, "--text")}
+        X = reader.conform(table, names, columns) if columns else _infer(table, names, source, reader, stated)
+        if source.separator:
+            refuse_summary(table.drop_columns([n for n in stated if stated[n].kind == "category"]), X, reader)
+        # Prediction finds the target by the gap in the default names, and other columns would leave gaps too.
+        if not columns and len(left_out) > 1 and not any(source.header):
+            X = X.rename_columns([name.replace("column", "field") for name in names])
+        if classes is not None:
+            stated[target] = Column(target, "category", tuple(classes)) if len(classes) else Column(target)
+        y = _complete(table, target, stated.get(target), reader)
+        return X, y, _complete(table, weight, Column(weight), reader) if weight else None, reader.notation()
 
 
 def read_batches(
@@ -87,62 +95,41 @@ def read_batches(
     """
     with opened(Path(path), options) as (file, form):
         if form == "libsvm":
-            matrices = (libsvm.parse(block, columns)[0] for block in blocks(file, options))
-            yield from (X for X in matrices if X.shape[0])
+            line = options.skip
+            for block in blocks(file, options):
+                if (X := libsvm.parse(block, columns, line)[0]).shape[0]:
+                    yield X
+                line += block.count("\n")
             return
-        source = open_source(file, form, options, [column.name or "" for column in columns], _levels(columns))
-        names = _match(source, columns, _named(options.ignore, source, "--ignore"))
+        source = open_source(file, form, options, columns)
+        names = source.match(columns, source.named(options.ignore, "--ignore"))
         reader = ValueReader(options, source.separator, notation)
-        for table in _without_empty_end(source):
-            yield _conform(table, names, columns, reader)
+        for table in _without_empty_end(source, columns):
+            yield reader.conform(table, names, columns)
             reader.rows_above += len(table)
 
 
-def _levels(columns: Sequence[Column]) -> set[str]:
-    return {str(level) for column in columns for level in column.levels}
-
-
-def _named(wanted: Sequence[str], source: Source, option: str) -> set[str]:
-    return {find(name, source.names, option) for name in wanted}
-
-
-def _match(source: Source, columns: Sequence[Column], left_out: set[str]) -> list[str]:
-    return match_model([column.name or "" for column in columns], source.names, any(source.header), left_out)
-
-
-def _is_text(cells: Any) -> bool:
-    return cells.type in (pa.string(), pa.large_string())
-
-
-def _filled_rows(table: pa.Table, source: Source) -> np.ndarray:
-    filled = np.full(len(table), source.separator is None)
-    for cells in table.columns:
-        if not filled.all():
-            filled |= np.asarray(pc.not_equal(cells, ""))
-    return filled
-
-
 def _whole_table(source: Source) -> pa.Table:
-    tables = [t if (rows := _filled_rows(t, source)).all() else t.filter(rows) for t in source.tables]
-    if not sum(map(len, tables)):
+    if not sum(map(len, tables := list(source.tables))):
         raise ValueError("the file has no rows.")
     table = pa.concat_tables(tables)
     # A separator at the end of every line makes a column with no name and no values.
     unnamed = [name for name, written in zip(source.names, source.header, strict=True) if not written]
-    empty = [name for name in unnamed if any(source.header) and table[name].unique().to_pylist() == [""]]
+    empty = [n for n in unnamed if table[n].unique().to_pylist() == [""]] if any(source.header) else []
     source.names = [name for name in source.names if name not in empty]
     return table.select(source.names)
 
 
-def _without_empty_end(source: Source) -> Iterator[pa.Table]:
+def _without_empty_end(source: Source, columns: Sequence[Column]) -> Iterator[pa.Table]:
     """Rows such as ,,, keep their place, so that predictions line up; only those at the end are dropped."""
     held: list[pa.Table] = []
+    empty = ["", *set(DASHES).difference(*(column.levels for column in columns))]
     for table in source.tables:
         table = pa.concat_tables([*held, table])
-        filled = np.flatnonzero(_filled_rows(table, source))
+        filled = np.flatnonzero(~blank_rows(table, empty)) if source.separator else range(len(table))
         end = filled[-1] + 1 if len(filled) else 0
         if end > len(filled):
-            warnings.warn("Rows with every cell empty are predicted as rows of missing values.", stacklevel=2)
+            warnings.warn("Rows of empty cells or dashes count as rows of missing values.", stacklevel=2)
         held = [table[end:]] if end < len(table) else []
         if end:
             yield table[:end]
@@ -150,82 +137,35 @@ def _without_empty_end(source: Source) -> Iterator[pa.Table]:
         warnings.warn(f"{len(held[0])} empty row(s) at the end of the file are left out.", stacklevel=2)
 
 
-def _infer_features(
-    table: pa.Table, source: Source, reader: ValueReader, options: ReadOptions, left_out: set[str]
-) -> pa.Table:
-    numbers, texts = _named(options.numbers, source, "--number"), _named(options.text, source, "--text")
-    if source.names[0] not in left_out | numbers | texts and _starts_with_row_labels(table, source):
-        advice = "Give --number 1 or --text 1 to train on it."
-        warnings.warn(
-            f"The first column has no name and labels the rows, so it is left out. {advice}", stacklevel=2
-        )
-        left_out = left_out | {source.names[0]}
-    features, known = {}, {}
-    for name, cells in zip(source.names, table.columns, strict=True):
-        if name in left_out:
-            continue
-        features[name] = cells
-        if name in numbers | texts:
-            known[name] = Column(name, "category" if name in texts else "number")
-        elif source.separator:
-            known[name] = reader.infer(name, cells)
-    if not features:
-        raise ValueError("no column is left besides the target.")
-    if source.separator and (first := source.names[0]) not in texts:
-        is_total = matches(table[first], "(?:grand )?totals?:?")
-        if is_total[-1].as_py() and pc.sum(is_total).as_py() == 1:
-            reader.refuse(first, table[first], is_total, "starts a row of totals. Remove it, or give --text.")
-    text = {name: features[name].cast(pa.string()) for name in known}
-    reader.settle_mark((name, text[name]) for name in known if known[name].kind == "number")
-    features |= {name: reader.cast(name, text[name], known[name], name in texts) for name in known}
-    features |= {name: features[name].dictionary_encode() for name in texts & features.keys()}
-    if len(left_out) > 1 and not any(source.header):
-        # Prediction finds the target by the gap in the default names, and other columns would leave gaps too.
-        features = {name.replace("column", "field"): cells for name, cells in features.items()}
+def _infer(table: Any, names: list[str], source: Source, reader: ValueReader, stated: dict[str, Any]) -> Any:
+    """The features `names`, of the kinds that the options have `stated` or else that the file shows."""
+    # pandas and R write row labels under no name. In a sorted file they would give the target away.
+    unnamed = any(source.header) and not source.header[0] and source.names[0] in set(names) - set(stated)
+    if unnamed and len(table[0].unique()) == len(table):
+        advice = "so it is left out. Give --number 1 or --text 1 to train on it."
+        warnings.warn(f"The first column has no name and labels the rows, {advice}", stacklevel=2)
+        names = names[1:]
+    if not names or not len(table):
+        raise ValueError("no values are left besides the target.")
+    declared = {name: Column(name, "category") for name in source.categories} | stated
+    columns = {name: declared[name] for name in names if name in declared}
+    if source.separator:
+        columns = {name: columns.get(name) or reader.infer(name, table[name]) for name in names}
+    to_cast = [name for name in columns if source.separator or name in stated]  # Parquet keeps its types
+    cast = reader.conform(table, to_cast, [columns[name] for name in to_cast], stated)
+    features = {name: table[name] for name in names} | dict(zip(to_cast, cast.columns, strict=True))
+    # A dictionary is categories to training, even if its values look like numbers.
+    features |= {n: features[n].dictionary_encode() for n in columns if columns[n].kind == "category"}
     return pa.table(features)
 
 
-def _starts_with_row_labels(table: pa.Table, source: Source) -> bool:
-    """As pandas and R write them. In a sorted file they would give the target away."""
-    return any(source.header) and not source.header[0] and len(table[0].unique()) == len(table)
-
-
-def _conform(table: pa.Table, names: list[str], columns: Sequence[Column], reader: ValueReader) -> pa.Table:
-    pairs = list(zip(names, columns, strict=True))
-    reader.settle_mark((n, table[n]) for n, column in pairs if holds_numbers(column) and _is_text(table[n]))
-    arrays = [_as_column(name, table[name], column, reader) for name, column in pairs]
-    return pa.table(arrays, names=[column.name or default_name(i) for i, column in enumerate(columns)])
-
-
-def _as_column(name: str, cells: Any, column: Column, reader: ValueReader, literal: bool = False) -> Any:
-    """Parquet's stored types are kept, unless the model knows the column as text."""
-    if _is_text(cells) or literal or any(isinstance(level, str) for level in column.levels):
-        return reader.cast(name, cells.cast(pa.string()), column, literal)
-    return cells
-
-
-def _read_target(
-    table: pa.Table, name: str, source: Source, reader: ValueReader, options: ReadOptions, classes: Any
-) -> np.ndarray:
-    if classes is not None:
-        column = Column(name, "category", tuple(classes)) if len(classes) else Column(name)
-        return _complete(table, name, column, reader)
-    if name in _named(options.numbers, source, "--number"):
-        return _complete(table, name, Column(name), reader)
-    if name in _named(options.text, source, "--text"):
-        return _complete(table, name, Column(name, "category"), reader, literal=True)
-    labels = reader.labels(name, table[name]) if source.separator else table[name]
-    return _without_gaps(name, table[name], labels, reader, "Give --text if it is a class's name.")
-
-
-def _complete(table: pa.Table, name: str, column: Column, reader: ValueReader, literal: bool = False) -> Any:
-    if holds_numbers(column) and _is_text(table[name]):
-        reader.settle_mark([(name, table[name])])
-    values = _as_column(name, table[name], column, reader, literal)
-    return _without_gaps(name, table[name], values, reader, "Or it is a new class." if column.levels else "")
-
-
-def _without_gaps(name: str, cells: Any, values: Any, reader: ValueReader, advice: str) -> Any:
-    problem = f"is a missing target or weight. Fill in or remove the row. {advice}".strip()
-    reader.refuse(name, cells, values.is_null(nan_is_null=True), problem)
+def _complete(table: pa.Table, name: str, column: Column | None, reader: ValueReader) -> Any:
+    """A target or weight column, which may have no gaps. Without a `column`, its cells decide its type."""
+    if column is None:
+        values = reader.labels(name, table[name]) if reader.separator else table[name]
+    else:
+        values = reader.conform(table, [name], [column], [name] if column.kind == "category" else [])[0]
+    advice = " Give --text if it is a class's name." if column is None else ""
+    problem = f"is a missing target or weight. Fill in or remove the row.{advice}"
+    reader.refuse(name, table[name], values.is_null(nan_is_null=True), problem)
     return values.to_numpy()

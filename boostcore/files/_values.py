@@ -12,30 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from boostcore.files._columns import default_name
 from boostcore.files._options import ReadOptions
 from boostcore.inputs import Column, Notation
+from boostcore.inputs import _text as spelling
+from boostcore.inputs._text import GROUPING, NULLS, NUMBER, matches
 
-NULLS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
-# These can name a category, so they mean "missing" only among numbers and dates.
-NULLS_AMONG_NUMBERS = (*NULLS, "None", "none", "na", "-", "--", ".")
-
-_GROUPING = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}
-_NUMBER = {
-    mark: rf"[-+\x{{2212}}]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-    r"(?:e[-+]?\d+)?|inf|infinity)"
-    for mark, groups in _GROUPING.items()
-}
-_ANY_NUMBER = "|".join(_NUMBER.values())
-# Wider than what is read: $5, 5%, 5 kg and (5) must get a message instead of becoming categories.
-NUMBER_LIKE = (
-    rf"{_ANY_NUMBER}|[-+(]?(?:\p{{Sc}} ?)?-?\p{{Nd}}+(?:[.{_GROUPING['.']}]\p{{Nd}}{{2,3}})*"
-    r"(?:[.,\x{ff0e}]\p{Nd}+\pL{0,3})?(?:\pZ?[%\p{Sc}]|\pZ\PN{1,4})?[-)]?"
-)
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-DATE_LIKE = (
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|{_MONTH})[-/. ]\d{{4}}|{_MONTH} \d\d?,? \d{{4}}"
-    rf"|\d\d?[-/](?:\d\d?|{_MONTH})[-/]\d\d|\d\d\.\d\d\.\d\d)(?:[ t]\d.*)?"
-)
+DASHES = ("\u2013", "\u2014", *("-" * length for length in range(1, 41)))
+MISSING_NUMBERS = (*spelling.NULLS_AMONG_NUMBERS, *DASHES)
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _EITHER_ORDER = ("%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y")
 # DuckDB's sniffer reads 01/02/2024 as day first without a word, so both orders are tried.
@@ -43,24 +27,13 @@ _DATE_ORDERS = {
     name: [date + time for date in (*(mark.join(order) for mark in "/.-"), *_EITHER_ORDER) for time in _TIMES]
     for name, order in {"day first": ("%d", "%m", "%Y"), "month first": ("%m", "%d", "%Y")}.items()
 }
+_TEXT = (pa.string(), pa.large_string())
 _ADVICE = "Correct it, or give --null if it means missing, --text for categories, or --skip for a title."
 
 
 @cache
 def _database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
-
-
-def query(sql: str, cells: pa.Table | None = None, **parameters: Any) -> pa.Table:
-    with _database().cursor() as connection:
-        connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
-        if cells is not None:
-            connection.register("cells", cells)
-        return connection.sql(sql, params=parameters).to_arrow_table()
-
-
-def matches(text: Any, pattern: str) -> Any:
-    return pc.match_substring_regex(text, f"^(?i:{pattern})$")
 
 
 class ValueReader:
@@ -71,8 +44,7 @@ class ValueReader:
 
     def __init__(self, options: ReadOptions, separator: str | None, trained: Notation | None) -> None:
         self.rows_above = 0  # for messages
-        self._options, self._separator, self._mark = options, separator, options.decimal
-        self._warned: set[str] = set()
+        self._options, self.separator, self._mark = options, separator, options.decimal
         self._date_orders: dict[str, list[str]] = {}  # by column: those that fit every cell so far
         self._trained = trained or Notation()
         # A file with another separator was saved in another way, maybe with another mark.
@@ -85,23 +57,18 @@ class ValueReader:
         settled = {orders[0] for orders in self._date_orders.values() if len(orders) == 1}
         settled = settled or {self._trained.dates or ""}
         dates = settled.pop() if len(settled) == 1 else None
-        return Notation(self._separator, self._mark or self._usual_mark, dates or None, self._nulls)
+        return Notation(self.separator, self._mark or self._usual_mark, dates or None, self._nulls)
 
     def infer(self, name: str, text: Any) -> Column:
         """A feature's kind, from all of its cells."""
         present = self._present(text).drop_null()
         if not len(present):
             return Column(name, "category" if pc.count(self._present(text, NULLS)).as_py() else "number")
-        if (
-            self._options.date_format
-            and not _parse_dates(present[:9], [self._options.date_format]).null_count
-        ):
+        if (given := self._options.date_format) and not _parse_dates(present[:9], [given]).null_count:
             return Column(name, "datetime")
         if _plain_numbers(present) is None:
-            if _mostly(present, DATE_LIKE):
-                return Column(name, "datetime")
-            return Column(name, "number" if _mostly(present, NUMBER_LIKE) else "category")
-        if _are_codes(present):
+            return Column(name, spelling.kind_of_text(*pc.value_counts(present).flatten()))
+        if spelling.are_codes(present):
             advice = "Name it in --number to read numbers, or in --text to confirm."
             warnings.warn(f"Column {name!r} has leading zeros, so it is categories. {advice}", stacklevel=2)
             return Column(name, "category")
@@ -112,12 +79,12 @@ class ValueReader:
         unclear = []
         for name, text in () if self._mark else columns:
             marked = pc.match_substring_regex(text, r"\d[.,]|[.,]\d")
-            points, commas = (pc.sum(matches(text.filter(marked), _NUMBER[m])).as_py() for m in ".,")
+            points, commas = (pc.sum(matches(text.filter(marked), NUMBER[m])).as_py() for m in ".,")
             if points != commas:
                 self._mark = "." if points > commas else ","
                 return
             if points:  # Semicolons come from the locales that write a thousand as 1.000.
-                may_group = self._separator == ";" or self._trained.decimal == ","
+                may_group = self.separator == ";" or self._trained.decimal == ","
                 unclear.append((name, text, marked if may_group else matches(text, ".*,.*")))
         if unclear and self._usual_mark:
             self._mark = self._usual_mark
@@ -126,23 +93,37 @@ class ValueReader:
             self.refuse(name, text, faulty, "could have a decimal or a thousands mark. Give --decimal . or ,")
             self._mark = "."
 
-    def cast(self, name: str, text: Any, column: Column, literal: bool = False) -> Any:
-        """The cells as `column` describes them. In `literal` text, NA is a category like any other."""
-        if column.kind == "duration" or len({isinstance(level, str) for level in column.levels}) > 1:
+    def conform(self, table: Any, names: list[str], columns: Sequence[Column], stated: Any = ()) -> Any:
+        """The cells of `names` as `columns` describe them. Where the user `stated` text, NA is a category."""
+        pairs = list(zip(names, columns, strict=True))
+        text = {  # Parquet's stored types are kept, unless the column is known as text.
+            name: table[name].cast(pa.string())
+            for name, column in pairs
+            if table[name].type in _TEXT or name in stated or column.level_type == "text"
+        }
+        self.settle_mark((name, text[name]) for name, column in pairs if name in text and _is_numeric(column))
+        arrays = [self._cast(n, text[n], c, n in stated) if n in text else table[n] for n, c in pairs]
+        return pa.table(arrays, names=[column.name or default_name(i) for i, column in enumerate(columns)])
+
+    def _cast(self, name: str, text: Any, column: Column, literal: bool) -> Any:
+        if column.kind == "duration" or (column.levels and column.level_type == "mixed"):
             raise ValueError(f"the model's column {name!r} holds durations or mixed types: use a data frame.")
         if column.kind == "datetime":
             return self._dates(name, self._present(text))
-        if holds_numbers(column):
+        if _is_numeric(column):
             return self._numbers(name, self._present(text))
-        if column.levels:
-            return self._categories(name, text, column.levels)
-        return self._present(text, ("",) if literal else NULLS)
+        present = self._present(text, ("",) if literal and not column.levels else NULLS)
+        # A model trained on a data frame may have padded levels, and cells are trimmed.
+        levels = {unicodedata.normalize("NFC", level).strip(): level for level in column.levels}
+        levels |= {level: level for level in column.levels}
+        found = pc.index_in(self._present(text, ()), pa.array(levels, pa.string()))
+        return pc.coalesce(pa.array(levels.values(), pa.string()).take(found), present)
 
     def labels(self, name: str, text: Any) -> Any:
         """A target as numbers if that keeps its labels as written, or if it has fractions."""
         text = self._present(text, NULLS)
         written = text.unique().drop_null()
-        if not pc.all(matches(written, _ANY_NUMBER)).as_py():
+        if not pc.all(matches(written, spelling.ANY_NUMBER)).as_py():
             _warn_of_near_twins(written.to_pylist())
             return text
         if pc.all(matches(written, r"0|-?[1-9]\d{0,17}")).as_py():
@@ -161,20 +142,9 @@ class ValueReader:
             value = str(text[row].as_py() or "")[:60]
             raise ValueError(f"data row {self.rows_above + row + 1}, column {name!r}: {value!r} {problem}")
 
-    def _present(self, text: Any, nulls: Sequence[str] = NULLS_AMONG_NUMBERS) -> Any:
+    def _present(self, text: Any, nulls: Sequence[str] = MISSING_NUMBERS) -> Any:
         missing = pc.is_in(text, pa.array([*nulls, *self._nulls], pa.string()))
         return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
-
-    def _categories(self, name: str, text: Any, levels: Sequence[Any]) -> Any:
-        values = _match_levels(self._present(text, ()), levels)
-        unseen = self._present(text.filter(values.is_null()), NULLS).drop_null()
-        if len(unseen) and name not in self._warned:
-            self._warned.add(name)
-            example = (
-                f"Column {name!r} has values that the model does not know, such as {unseen[0].as_py()!r}."
-            )
-            warnings.warn(f"{example} They count as missing.", stacklevel=2)
-        return values
 
     def _numbers(self, name: str, text: Any) -> Any:
         mark = self._mark or "."
@@ -182,8 +152,8 @@ class ValueReader:
             if pc.all(matches(text, "true|false")).as_py():  # a data frame's booleans train as numbers
                 return text.cast(pa.bool_()).cast(pa.float64())
             problem = f"is not a number with the decimal mark {mark!r} (--decimal). {_ADVICE}"
-            self.refuse(name, text, pc.invert(matches(text, _NUMBER[mark])), problem)
-            plain = pc.replace_substring_regex(text, f"[{_GROUPING[mark]}]", "")
+            self.refuse(name, text, pc.invert(matches(text, NUMBER[mark])), problem)
+            plain = pc.replace_substring_regex(text, f"[{GROUPING[mark]}]", "")
             values = pc.replace_substring(pc.replace_substring(plain, mark, "."), "\u2212", "-").cast("f8")
         if (pc.max(pc.abs(values)).as_py() or 0) < 2**53 or not pc.all(matches(text, r"-?\d+")).as_py():
             return values
@@ -213,10 +183,8 @@ class ValueReader:
         return best
 
 
-def holds_numbers(column: Column) -> bool:
-    return column.kind == "number" or (
-        column.level_type == "numbers" and bool not in map(type, column.levels)
-    )
+def _is_numeric(column: Column) -> bool:
+    return column.kind == "number" or column.level_type == "numbers"
 
 
 def _warn_of_near_twins(labels: list[str]) -> None:
@@ -236,18 +204,6 @@ def _plain_numbers(text: Any) -> Any:
     return None
 
 
-def _mostly(text: Any, pattern: str) -> bool:
-    """Whether over half of the cells match, or over half of the distinct values."""
-    counts = pc.value_counts(text)
-    hits, rows = np.asarray(matches(counts.field("values"), pattern)), np.asarray(counts.field("counts"))
-    return bool(2 * hits.sum() > len(hits) or 2 * rows[hits].sum() > rows.sum())
-
-
-def _are_codes(text: Any) -> bool:
-    """Whether the column is all digits, some with a leading zero, such as 007."""
-    return bool(pc.all(pc.ascii_is_decimal(text)).as_py() and pc.any(matches(text, r"0\d+")).as_py())
-
-
 def _parse_dates(text: Any, formats: list[str]) -> Any:
     """UTC times from the first format that fits or from ISO 8601, and null where none does."""
     distinct = text.unique()
@@ -257,16 +213,10 @@ def _parse_dates(text: Any, formats: list[str]) -> Any:
     # %Y would take 24 for the year 24.
     sql = f"select if(year(t) > 99, t, null) from (select coalesce({order})::timestamp t from cells)"
     try:
-        return query(sql, pa.table({"cell": distinct}), formats=formats)[0].take(pc.index_in(text, distinct))
-    except duckdb.InvalidInputException as error:
+        with _database().cursor() as connection:
+            connection.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+            connection.register("cells", pa.table({"cell": distinct}))
+            dates = connection.sql(sql, params={"formats": formats}).to_arrow_table()[0]
+        return dates.take(pc.index_in(text, distinct))
+    except duckdb.Error as error:
         raise ValueError(f"--date-format is not valid: {str(error).splitlines()[0]}") from None
-
-
-def _match_levels(text: Any, levels: Sequence[Any]) -> Any:
-    """Each cell as the level that it spells. Other cells are null, as the model would treat them."""
-    if all(isinstance(level, bool) for level in levels):
-        text, spellings = pc.utf8_lower(text), {"true": True, "false": False, "1": True, "0": False}
-    else:  # A model trained on a data frame may have padded levels, and cells are trimmed.
-        spellings = {unicodedata.normalize("NFC", level).strip(): level for level in levels}
-        spellings |= {level: level for level in levels}
-    return pa.array(spellings.values()).take(pc.index_in(text, pa.array(spellings.keys())))
