@@ -220,7 +220,7 @@ def test_a_full_histogram_pool_changes_nothing(features_per_node):
     X, g, h = rng.normal(size=(3000, 6)), rng.normal(size=(1, 3000)), rng.random((1, 3000))
     team = Team(1)
     dataset = Dataset(X, np.zeros(6, np.uint8), None, team)
-    settings = {"max_leaves": 60, "max_depth": 60, "min_rows": 20, "min_level_rows": 1, "l2": 0}
+    settings = {"max_leaves": 60, "max_depth": 60, "min_rows": 20, "l2": 0}
 
     def splits(**pool):
         grower = Grower(

@@ -23,7 +23,6 @@ class Grower:
         max_leaves: int,
         max_depth: int,
         min_rows: float,
-        min_level_rows: float,
         l2: float,
         features_per_node: int,  # 0 for all
         random_thresholds: bool,

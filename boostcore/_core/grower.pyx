@@ -39,10 +39,10 @@ cdef class Grower:
 
     def __cinit__(
         self, Dataset dataset not None, Team team not None, const double[::1] sample_weight, *,
-        int max_leaves, int max_depth, double min_rows, double min_level_rows, double l2,
+        int max_leaves, int max_depth, double min_rows, double l2,
         int features_per_node, bint random_thresholds, pool_bytes=None,
     ):
-        if not 2 <= max_leaves <= LEAF_MASK + 1 or not min_rows >= 1 or not min_level_rows >= 1 or not l2 >= 0:
+        if not 2 <= max_leaves <= LEAF_MASK + 1 or not min_rows >= 1 or not l2 >= 0:
             raise ValueError("the grower's settings are out of range")
         if pool_bytes is None:
             n_entries = dataset.data.entries_per_row * dataset.n_rows
@@ -50,10 +50,7 @@ cdef class Grower:
         self.dataset, self.team, self.arena, self.pool_bytes = dataset, team, Arena(), pool_bytes
         cdef Batch* batch = &self.batch
         batch.data, batch.pool = &dataset.data, &team.pool
-        batch.settings = Settings(
-            max_leaves, max_depth, features_per_node, random_thresholds,
-            min_rows, min_level_rows, l2,
-        )
+        batch.settings = Settings(max_leaves, max_depth, features_per_node, random_thresholds, min_rows, l2)
         batch.n_chunks = divide_up(batch.data.matrix.n_rows, CHUNK)
         batch.padded_rows = round_up(batch.data.matrix.n_rows, ROW_PADDING)
         batch.level_set_size = divide_up(batch.data.most_levels, 8)

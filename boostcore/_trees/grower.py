@@ -15,8 +15,6 @@ from boostcore._core.grower import Grower, Grown
 from boostcore._core.team import Team
 from boostcore.inputs import Matrix
 
-# A level with fewer rows in a node goes with the missing values.
-_MIN_LEVEL_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +103,6 @@ class TreeGrower:
             max_leaves=self.max_leaves,
             max_depth=min(max_depth or self.max_leaves, self.max_leaves),
             min_rows=min_samples_leaf,
-            min_level_rows=max(1, min(_MIN_LEVEL_ROWS, self.n_rows // 20)),
             l2=l2_regularization,
             features_per_node=count_features(max_features, n_usable) if max_features else 0,
             random_thresholds=random_thresholds,

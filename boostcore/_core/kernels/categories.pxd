@@ -1,113 +1,177 @@
-"""Put a categorical feature's levels in an order, after which they split like any other blocks."""
+"""Shrink a categorical feature's levels by the evidence for them, and put them in an order to split in.
 
-from libc.math cimport sqrt
+Sorting many levels by their mean gradient finds a large gain even in noise. So each node takes the levels' true
+means for draws from one distribution, whose variance it estimates from how far they differ beyond what noise
+explains. A level of weight H keeps the share H / (H + prior) of its distance from the centre, where the prior
+grows with the noise's variance over that one. The shrunk cells then split like any other blocks.
+"""
+
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from boostcore._core.dataset cimport Feature
 from boostcore._core.kernels.criteria cimport Node
 from boostcore._core.kernels.growth cimport (
-    ABSOLUTE_GRADIENT, CLASS_ERROR, CLASS_GINI, CLASSES, COUNT, GRADIENT, SIGN_ERROR, SPLIT_WEIGHT, SQUARES,
-    Scratch, Tree,
+    CLASS_GINI, CLASSES, COUNT, GRADIENT, SPLIT_WEIGHT, SQUARED_GRADIENT, SQUARES, Scratch,
 )
 from boostcore._core.kernels.histogram cimport copy_cell
-from boostcore._core.kernels.vector cimport load, quad, store
 from boostcore._core.memory cimport round_up
 from boostcore._core.radix cimport key_of, radix_sort
 
 
+# An ordered feature's best threshold gains by chance too, and is not shrunk. The first two even that out.
 cdef enum:
-    PRIOR_ROWS = 10  # a level's mean is pulled towards the node's by this many average rows
-    POOL = 0xFFFF  # in place of a block: the missing rows together with the levels that are rare in the node
+    FREE_LEVELS = 5  # so many are not shrunk, and their noise is not held against more
+    PRIOR_DIVISOR = 4
+    DAMPING_ROWS = 10  # average rows added to each level, so that a tiny one neither is evidence nor sorts far out
 
 
-cdef inline Py_ssize_t list_common_levels(
-    const Tree* tree, const Feature* feature, const double* cells, uint32_t* blocks
-) noexcept nogil:
-    cdef Py_ssize_t block, count = 0, width = tree.batch.width
-    cdef double fewest = tree.batch.settings.min_level_rows
-    for block in range(feature.n_blocks):
-        blocks[count] = block
-        count += cells[block * width + COUNT] >= fewest
-    return count
+# A feature's levels that have rows in a node. The missing rows are a level too.
+cdef struct Levels:
+    const double* cells
+    uint32_t* blocks
+    int count
+    int leading_sum  # that they are ordered by: the gradient, or the class whose share differs most between them
+    double prior  # infinite if they differ no more than noise does, and so offer no split
 
 
-cdef inline void pool_the_rest(
-    const Node* node, const double* cells, const uint32_t* blocks, Py_ssize_t count, double* pool
-) noexcept nogil:
-    cdef Py_ssize_t part, i, width = node.width
-    cdef quad rest
-    for part in range(0, width, 4):
-        rest = load(node.totals + part)
-        for i in range(count):
-            rest = rest - load(cells + blocks[i] * width + part)
-        store(pool + part, rest)
+cdef inline const double* level_cell(const Node* node, const Levels* levels, Py_ssize_t i) noexcept nogil:
+    return levels.cells + <Py_ssize_t>levels.blocks[i] * node.width
 
 
-cdef inline double excess(const Node* node, const double* cell, int sum) noexcept nogil:
-    """How far one of a cell's sums is above its share of the node's."""
-    return cell[sum] - cell[SPLIT_WEIGHT] * (node.totals[sum] / node.weight)
+cdef inline int first_sum(const Node* node) noexcept nogil:
+    return CLASSES if node.criterion >= CLASS_GINI else GRADIENT
 
 
-cdef inline int sum_to_order_by(const Node* node, const Feature* feature, const double* cells) noexcept nogil:
-    """The gradient, or the class whose share differs most between levels."""
-    cdef int sum, block, chosen = CLASSES
-    cdef double spread, widest = 0
-    cdef const double* cell
+cdef inline int end_of_sums(const Node* node) noexcept nogil:
+    return node.width if node.criterion >= CLASS_GINI else GRADIENT + 1
+
+
+cdef inline double damping_of(const Node* node) noexcept nogil:
+    return DAMPING_ROWS * node.weight / node.count
+
+
+cdef inline double noise_of(const Node* node) noexcept nogil:
+    """The variance that a level's sums would have by chance, for each unit of its weight."""
+    cdef double share, impurity = 0, squares = node.totals[node.width + SQUARED_GRADIENT] * node.square_unit
+    cdef int sum
     if node.criterion < CLASS_GINI:
-        return GRADIENT
+        return max(squares - node.gradient * node.gradient / node.count, 0) / node.weight
     for sum in range(CLASSES, node.width):
-        spread = 0
-        for block in range(feature.n_cells):
-            cell = cells + <Py_ssize_t>block * node.width
-            if cell[COUNT]:
-                spread += excess(node, cell, sum) * excess(node, cell, sum) / cell[SPLIT_WEIGHT]
-        if spread > widest:
-            chosen, widest = sum, spread
-    return chosen
+        share = node.totals[sum] / node.weight
+        impurity += share * (1 - share)
+    return squares * impurity / node.weight
 
 
-cdef inline int order_levels(
-    const Tree* tree, const Node* node, const Feature* feature, const double* cells, Scratch* scratch
+# How far levels lie from the node's mean, and what would be expected.
+cdef struct Spread:
+    double found
+    double by_noise  # for each unit of the noise's variance
+    double by_levels  # for each unit of the variance of the levels' true means
+
+
+cdef inline Spread measure_spread(const Node* node, const Levels* levels, int sum) noexcept nogil:
+    cdef double mean = node.totals[sum] / node.weight, inverse_total = 1 / node.weight, damping = damping_of(node)
+    cdef double weight, excess, inverse, freedom
+    cdef Spread spread = Spread(0, 0, 0)
+    cdef Py_ssize_t i
+    for i in range(levels.count):
+        weight = level_cell(node, levels, i)[SPLIT_WEIGHT]
+        excess, inverse = level_cell(node, levels, i)[sum] - weight * mean, 1 / (weight + damping)
+        freedom = weight * inverse * (1 - weight * inverse_total)
+        spread.found += excess * excess * inverse
+        spread.by_noise += freedom
+        spread.by_levels += freedom * weight
+    return spread
+
+
+cdef inline double estimate_prior(const Node* node, Spread spread, int n_levels) noexcept nogil:
+    """By the method of moments, counting as evidence only what exceeds the noise by a standard deviation."""
+    cdef double noise = noise_of(node) * max(n_levels - FREE_LEVELS, 0) / (n_levels - 1)
+    cdef double evidence = spread.found - noise * (spread.by_noise + sqrt(2 * max(spread.by_noise, 0)))
+    if not noise:
+        return 0
+    return noise * max(spread.by_levels, 0) / evidence / PRIOR_DIVISOR if evidence > 0 else INFINITY
+
+
+cdef inline Levels weigh_levels(
+    const Node* node, const Feature* feature, const double* cells, Scratch* scratch
 ) noexcept nogil:
-    """Sort the levels into scratch.levels and their cells into scratch.ordered_cells; return how many."""
-    cdef Py_ssize_t width = node.width, i, count = list_common_levels(tree, feature, cells, scratch.levels.rows)
-    cdef int sum = sum_to_order_by(node, feature, cells)
-    cdef bint by_sign = node.criterion != SQUARES and sum == GRADIENT
-    cdef double prior = PRIOR_ROWS * node.weight / node.count
-    cdef double* pool = scratch.left
-    cdef const double* pooled = pool
+    cdef Levels levels = Levels(cells, scratch.levels.rows, 0, first_sum(node), INFINITY)
+    cdef Spread spread
+    cdef double found = 0, widest = 0
+    cdef Py_ssize_t block
+    cdef int sum
+    for block in range(feature.n_cells):
+        levels.blocks[levels.count] = block
+        levels.count += cells[block * node.width + COUNT] > 0
+    if levels.count < 2:
+        return levels
+    for sum in range(first_sum(node), end_of_sums(node)):
+        spread = measure_spread(node, &levels, sum)
+        found += spread.found
+        if spread.found > widest:
+            levels.leading_sum, widest = sum, spread.found
+    spread.found = found
+    levels.prior = estimate_prior(node, spread, levels.count)
+    return levels
+
+
+cdef inline double centre_of(const Node* node, const Levels* levels, int sum) noexcept nogil:
+    """The mean that the levels are shrunk towards. With this one, shrinking leaves the node's total as it is."""
+    cdef double inverse, sums = 0, weights = 0
     cdef const double* cell
-    pool_the_rest(node, cells, scratch.levels.rows, count, pool)
-    if pool[COUNT]:
-        scratch.levels.rows[count] = POOL
-        count += 1
+    cdef Py_ssize_t i
+    if not levels.prior:
+        return node.totals[sum] / node.weight
+    for i in range(levels.count):
+        cell = level_cell(node, levels, i)
+        inverse = 1 / (cell[SPLIT_WEIGHT] + levels.prior)
+        sums += cell[sum] * inverse
+        weights += cell[SPLIT_WEIGHT] * inverse
+    return sums / weights
+
+
+cdef inline double shrunk_mean(const double* cell, int sum, double centre, double prior) noexcept nogil:
+    return (cell[sum] + prior * centre) / (cell[SPLIT_WEIGHT] + prior)
+
+
+cdef inline double bound_levels(const Node* node, const Levels* levels) noexcept nogil:
+    """For least squares, without a sort: two sides gain no more than a leaf for each level would."""
+    cdef double centre = centre_of(node, levels, GRADIENT), mean = node.gradient / node.weight, gap, gain = 0
+    cdef Py_ssize_t i
+    for i in range(levels.count):
+        gap = shrunk_mean(level_cell(node, levels, i), GRADIENT, centre, levels.prior) - mean
+        gain += level_cell(node, levels, i)[SPLIT_WEIGHT] * gap * gap
+    # The margin covers the rounding of the shrunk cells, which is relative to the node's whole gradient.
+    return gain * node.weight / (node.weight + node.l2) + 1e-9 * (gain + mean * node.gradient)
+
+
+cdef inline void shrink_ordered(const Node* node, const Levels* levels, double* ordered_cells) noexcept nogil:
+    cdef double centre
+    cdef double* cell
+    cdef Py_ssize_t i
+    cdef int sum
+    for sum in range(first_sum(node), end_of_sums(node)):
+        centre = centre_of(node, levels, sum)
+        for i in range(levels.count):
+            cell = ordered_cells + i * node.width
+            cell[sum] = cell[SPLIT_WEIGHT] * shrunk_mean(cell, sum, centre, levels.prior)
+
+
+cdef inline void order_levels(const Node* node, const Levels* levels, Scratch* scratch) noexcept nogil:
+    """Sort levels.blocks by their shrunk means, and write their shrunk cells to scratch.ordered_cells."""
+    cdef Py_ssize_t i, width = node.width, count = levels.count
+    cdef int sum = levels.leading_sum
+    cdef double centre = centre_of(node, levels, sum), prior = levels.prior
+    if node.criterion == SQUARES:
+        prior = max(PRIOR_DIVISOR * prior, damping_of(node))
     for i in range(count):
-        cell = pooled if scratch.levels.rows[i] == POOL else cells + scratch.levels.rows[i] * width
-        scratch.levels.keys[i] = key_of(
-            (cell[sum] if by_sign else excess(node, cell, sum)) / (cell[SPLIT_WEIGHT] + prior)
-        )
+        scratch.levels.keys[i] = key_of(shrunk_mean(level_cell(node, levels, i), sum, centre, prior))
     radix_sort(scratch.levels, scratch.spare_levels, count)
     for i in range(count):
-        cell = pooled if scratch.levels.rows[i] == POOL else cells + scratch.levels.rows[i] * width
-        copy_cell(scratch.ordered_cells + i * width, cell, width)
+        copy_cell(scratch.ordered_cells + i * width, level_cell(node, levels, i), width)
     memset(scratch.ordered_cells + count * width, 0, (round_up(count, 4) - count) * width * sizeof(double))
-    return count
-
-
-cdef inline double gain_by_chance(const Tree* tree, const Node* node, int n_levels) noexcept nogil:
-    """About what sorting this many levels of pure noise would gain beyond sorting two."""
-    cdef double variance = 0, share
-    cdef double extra_deviations = 0.8 * max(sqrt(n_levels) - sqrt(2), 0)  # E|z| = 0.8 for each level's sum
-    cdef int sum
-    if node.criterion == SIGN_ERROR:
-        return extra_deviations * sqrt(tree.typical_gradient * node.totals[ABSOLUTE_GRADIENT])
-    if node.criterion == CLASS_ERROR:
-        return extra_deviations * sqrt(tree.typical_gradient * node.weight) / 2
-    if node.criterion == SQUARES:
-        variance = tree.typical_gradient * node.totals[ABSOLUTE_GRADIENT] * node.inverse_weight
-    else:
-        for sum in range(CLASSES, node.width):
-            share = node.totals[sum] / node.weight
-            variance = max(variance, 2 * tree.typical_gradient * share * (1 - share))
-    return 0.6366 * max(n_levels - 2, 0) * variance  # 2/pi of the gradient's variance for each level
+    if levels.prior:
+        shrink_ordered(node, levels, scratch.ordered_cells)

@@ -30,6 +30,7 @@ cdef struct Node:
     double min_rows
     double l2
     double inverse_weight
+    double square_unit
     double cost  # taken from every gain
     double least_gain  # a split must gain more
     double slack  # covers the rounding in a bound
@@ -60,6 +61,7 @@ cdef inline Node describe(const Tree* tree, int leaf) noexcept nogil:
     cdef Node node
     node.criterion, node.width, node.totals = tree.batch.criterion, tree.batch.width, totals
     node.gradient, node.weight, node.count = totals[GRADIENT], totals[SPLIT_WEIGHT], totals[COUNT]
+    node.square_unit = tree.square_unit
     node.min_rows = tree.batch.settings.min_rows
     node.l2 = tree.l2 if node.criterion == SQUARES else 0
     node.inverse_weight = 1 / (node.weight + 2 * node.l2)

@@ -28,7 +28,7 @@ cdef enum:
 cdef enum:
     LEAF_HESSIAN
     SAMPLE_WEIGHT
-    SQUARED_GRADIENT
+    SQUARED_GRADIENT  # for the class criteria, the squared weight; only if there are categories
     N_EXTRAS = 4
 
 cdef enum:
@@ -45,7 +45,6 @@ cdef struct Settings:
     int features_per_node  # 0 for all
     bint random_thresholds
     double min_rows
-    double min_level_rows
     double l2
 
 
@@ -121,7 +120,7 @@ cdef struct Tree:
     double split_weight_scale
     double hessian_scale
     double l2
-    double typical_gradient
+    double square_unit  # of SQUARED_GRADIENT, in squared grid units
 
     # The rows of one node, by chunk.
     uint32_t* rows

@@ -9,9 +9,9 @@ from libc.string cimport memcpy
 
 from boostcore._core.dataset cimport ROW_MASK, Feature
 from boostcore._core.kernels.growth cimport (
-    CHUNK, LEAF_HESSIAN, LEAF_MASK, ROW_LIST, SAMPLE_WEIGHT, Batch, Tree, rows_in_chunk, totals_of,
+    CHUNK, LEAF_HESSIAN, LEAF_MASK, ROW_LIST, SAMPLE_WEIGHT, SQUARED_GRADIENT, Batch, Tree, rows_in_chunk, totals_of,
 )
-from boostcore._core.kernels.statistics cimport add_up_chunks, total_pairs, totals_of_chunk
+from boostcore._core.kernels.statistics cimport add_up_chunks, sum_of_squares, total_pairs, totals_of_chunk
 from boostcore._core.kernels.vector cimport (
     SHORTS, Span, equal_shorts, list_bits, load_shorts, mask_bits, outside, shorts, span_of, splat_shorts,
     store_shorts,
@@ -90,6 +90,7 @@ cdef inline void gather_chunk(Tree* tree, Py_ssize_t chunk, Py_ssize_t count) no
     total_pairs(batch, gathered, count, totals_of_chunk(tree, chunk))
     extras[LEAF_HESSIAN] = sum_at(tree.leaf_hessians, rows, count) if batch.splits_by_rows else 0
     extras[SAMPLE_WEIGHT] = sum_at(batch.grid_weights, rows, count) if batch.grid_weights else count
+    extras[SQUARED_GRADIENT] = sum_of_squares(tree, gathered, count)
 
 
 cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:

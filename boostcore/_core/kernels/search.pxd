@@ -4,10 +4,10 @@ from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from boostcore._core.dataset cimport Feature, Group
-from boostcore._core.kernels.categories cimport gain_by_chance, order_levels
+from boostcore._core.kernels.categories cimport Levels, bound_levels, order_levels, weigh_levels
 from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, scan
 from boostcore._core.kernels.growth cimport (
-    CLASSES, COUNT, Candidate, Finding, Scratch, Tree, draw_below, feature_bounds,
+    CLASSES, COUNT, SQUARES, Candidate, Finding, Scratch, Tree, draw_below, feature_bounds,
 )
 from boostcore._core.kernels.histogram cimport copy_cell
 from boostcore._core.memory cimport round_up
@@ -21,9 +21,9 @@ cdef struct Search:
     Scratch* scratch
     int index
     const Feature* feature
+    Levels levels  # if it is categorical
     Blocks blocks
     int n_sides  # that missing rows can take
-    double node_cost
 
 
 cdef inline Candidate no_candidate() noexcept nogil:
@@ -43,7 +43,7 @@ cdef inline bint is_better(const Candidate* a, const Candidate* b) noexcept nogi
 
 cdef inline Search start_search(const Tree* tree, int leaf, const Node* node, int thread) noexcept nogil:
     cdef Search search
-    search.tree, search.leaf, search.node, search.node_cost = tree, leaf, node[0], node.cost
+    search.tree, search.leaf, search.node = tree, leaf, node[0]
     search.scratch = &tree.batch.scratch[thread]
     return search
 
@@ -56,16 +56,15 @@ cdef inline void turn_to(Search* search, int index) noexcept nogil:
     cdef const Feature* feature = &search.tree.batch.data.features[index]
     cdef const double* cells = cells_of(search.tree, search.leaf, feature)
     cdef Py_ssize_t width = search.node.width
-    cdef int n_levels
-    search.index, search.feature, search.n_sides, search.node.cost = index, feature, 1, search.node_cost
+    search.index, search.feature, search.n_sides = index, feature, 1
     if feature.zero_block >= 0 and (
         cells[feature.zero_block * width + COUNT] > search.node.count - search.node.min_rows
     ):
         search.n_sides = 0
     elif feature.is_categorical:
-        n_levels = order_levels(search.tree, &search.node, feature, cells, search.scratch)
-        search.blocks = Blocks(search.scratch.ordered_cells, round_up(n_levels, 4), NULL, NULL)
-        search.node.cost += gain_by_chance(search.tree, &search.node, n_levels)
+        search.levels = weigh_levels(&search.node, feature, cells, search.scratch)
+        search.n_sides = search.levels.prior < INFINITY
+        search.blocks = Blocks(search.scratch.ordered_cells, round_up(search.levels.count, 4), NULL, NULL)
     else:
         search.blocks = Blocks(cells, feature.n_cells & ~3, NULL, feature.highs)
         if feature.has_interiors and not search.tree.batch.settings.random_thresholds:
@@ -101,6 +100,8 @@ cdef inline Extremes keep_random_edge(const Search* search) noexcept nogil:
 cdef inline Extremes scan_side(const Search* search, bint missing_left) noexcept nogil:
     """Fill the scratch gains and bounds. scratch.left becomes the sum of the rows before the first block."""
     cdef double* start = search.scratch.left
+    if search.feature.is_categorical:
+        order_levels(&search.node, &search.levels, search.scratch)
     memset(start, 0, CLASSES * sizeof(double))
     if missing_left:
         copy_cell(start, cell_at(search, search.feature.missing_block), search.node.width)
@@ -124,7 +125,10 @@ cdef inline Finding bound_group(Search* search, const Group* group) noexcept nog
             continue
         turn_to(search, index)
         for side in range(search.n_sides):
-            extremes = scan_side(search, side)
+            if search.feature.is_categorical and search.node.criterion == SQUARES:
+                extremes = Extremes(-INFINITY, bound_levels(&search.node, &search.levels))  # most are never sorted
+            else:
+                extremes = scan_side(search, side)
             bound = max(bound, extremes.bound)
             found.reached = max(found.reached, extremes.gain)
         bounds[index] = bound

@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from boostcore._core.dataset cimport ROW_MASK, Feature
-from boostcore._core.kernels.categories cimport POOL, order_levels
+from boostcore._core.kernels.categories cimport Levels, order_levels, weigh_levels
 from boostcore._core.kernels.criteria cimport Node, describe
 from boostcore._core.kernels.growth cimport (
     COUNT, N_EXTRAS, SAMPLE_WEIGHT, Candidate, Scratch, Split, Tree, totals_of,
@@ -95,22 +95,24 @@ cdef inline void begin_ordered_move(Move* move, const Split* split) noexcept nog
 
 
 cdef inline bint begin_categorical_move(Move* move, uint8_t* level_set) noexcept nogil:
-    """Missing, rare and unseen levels always go left. Return whether the candidate's sides are swapped."""
+    """Missing values, and levels that the node lacks, always go left. Return whether the candidate's sides are swapped."""
     cdef Tree* tree = move.tree
     cdef Candidate best = tree.leaves[move.parent].best
     cdef const Feature* feature = &tree.batch.data.features[best.feature]
     cdef Scratch* scratch = &tree.batch.scratch[tree.thread]
     cdef Node node = describe(tree, move.parent)
-    cdef int i, code, n_levels = order_levels(tree, &node, feature, cells_of(tree, move.parent, feature), scratch)
+    cdef Levels levels = weigh_levels(&node, feature, cells_of(tree, move.parent, feature), scratch)
     cdef bint swapped = 2 * best.left_rows < node.count
-    for i in range(n_levels):
-        if scratch.levels.rows[i] == POOL:
+    cdef int i, code
+    order_levels(&node, &levels, scratch)
+    for i in range(levels.count):
+        if <int>levels.blocks[i] == feature.missing_block:
             swapped = i > best.block
     memset(scratch.goes_right, False, feature.n_cells)
-    for i in range(n_levels):
+    for i in range(levels.count):
         if (i > best.block) != swapped:
-            scratch.goes_right[scratch.levels.rows[i]] = True
-            code = <int>feature.lows[scratch.levels.rows[i]]
+            scratch.goes_right[levels.blocks[i]] = True
+            code = <int>feature.lows[levels.blocks[i]]
             level_set[code // 8] |= 1 << code % 8
     # Zeros have no place in the order, so they move only when everything does.
     cdef bint zeros_go_right = feature.zero_block >= 0 and scratch.goes_right[feature.zero_block]

@@ -21,6 +21,7 @@ cdef enum:
     SUM_OF_SPLIT_WEIGHTS
     SUM_OF_HESSIANS
     MOST_NEGATIVE
+    LARGEST_SQUARED  # the largest magnitude among the values that SQUARED_GRADIENT sums
 
 
 cdef inline double* totals_of_chunk(const Tree* tree, Py_ssize_t chunk) noexcept nogil:
@@ -63,6 +64,7 @@ cdef inline void read_chunk(void* context, Py_ssize_t chunk, int thread) noexcep
     cdef Py_ssize_t row, stop = chunk * CHUNK + rows_in_chunk(tree.batch, chunk)
     cdef quad gradient, hessian, split_weight, even, odd, weight = splat(1)
     cdef quad gradients = splat(0), split_weights = splat(0), hessians = splat(0), negative = splat(0)
+    cdef quad largest = splat(0)
     for row in range(chunk * CHUNK, stop, 4):
         gradient, hessian = gradient_at(&source, row, stop - row), hessian_at(&source, row, stop - row)
         if sample_weights:
@@ -81,10 +83,12 @@ cdef inline void read_chunk(void* context, Py_ssize_t chunk, int thread) noexcep
         split_weights = split_weights + split_weight
         hessians = hessians + hessian
         negative = larger(negative, -hessian)
+        largest = larger(largest, absolute(gradient) if weighs_gradients else hessian)
     store(
         totals_of_chunk(tree, chunk),
         quad_of(sum_lanes(gradients), sum_lanes(split_weights), sum_lanes(hessians), largest_lane(negative)),
     )
+    totals_of_chunk(tree, chunk)[LARGEST_SQUARED] = largest_lane(largest)
 
 
 cdef inline double grid_scale(double magnitude) noexcept nogil:
@@ -101,13 +105,14 @@ cdef inline void round_to_grid(double* values, Py_ssize_t count, quad scale, qua
         store(values + i, larger((load(values + i) * scale + splat(ROUNDER)) - splat(ROUNDER), least))
 
 
-cdef inline double sum_of_squares(const double* pairs, Py_ssize_t count, int member) noexcept nogil:
-    cdef quad value, total = splat(0)
+cdef inline double sum_of_squares(const Tree* tree, const double* pairs, Py_ssize_t count) noexcept nogil:
+    """SQUARED_GRADIENT of some rows. Each square is rounded to a whole unit, so this sum is exact too."""
+    cdef quad value, total = splat(0), scale = splat(1 / tree.square_unit)
     cdef Py_ssize_t i
-    for i in range(0, 2 * count, 4):
+    for i in range(0, 2 * count if tree.batch.data.most_levels else 0, 4):
         value = load_some(pairs + i, 2 * count - i)
-        total = total + value * value
-    return lane(total, member) + lane(total, member + 2)
+        total = total + ((value * value * scale + splat(ROUNDER)) - splat(ROUNDER))
+    return lane(total, 1) + lane(total, 3) if has_classes(tree.batch) else lane(total, 0) + lane(total, 2)
 
 
 cdef inline void total_pairs(
@@ -143,12 +148,20 @@ cdef inline void round_chunk(void* context, Py_ssize_t chunk, int thread) noexce
     round_to_grid(tree.pairs + 2 * start, 2 * count, low_halves(scale, scale), least)
     total_pairs(batch, tree.pairs + 2 * start, count, totals)
     store(extras, splat(0))
-    if batch.data.most_levels:
-        extras[SQUARED_GRADIENT] = sum_of_squares(tree.pairs + 2 * start, count, has_classes(batch))
+    extras[SQUARED_GRADIENT] = sum_of_squares(tree, tree.pairs + 2 * start, count)
     if batch.splits_by_rows:
         round_to_grid(tree.leaf_hessians + start, count, splat(tree.hessian_scale), splat(1))
         extras[LEAF_HESSIAN] = sum_of(tree.leaf_hessians + start, count)
     extras[SAMPLE_WEIGHT] = sum_of(batch.grid_weights + start, count) if batch.grid_weights else count
+
+
+cdef inline double find_square_unit(const Tree* tree) noexcept nogil:
+    """The values sum to under 2^50 on the grid, so in units of the largest their squares do too."""
+    cdef double largest = 0
+    cdef Py_ssize_t chunk
+    for chunk in range(tree.batch.n_chunks):
+        largest = max(largest, totals_of_chunk(tree, chunk)[LARGEST_SQUARED])
+    return max(1, largest * (tree.split_weight_scale if has_classes(tree.batch) else tree.gradient_scale))
 
 
 cdef inline bint load_statistics(Tree* tree) noexcept nogil:
@@ -164,9 +177,7 @@ cdef inline bint load_statistics(Tree* tree) noexcept nogil:
     tree.split_weight_scale = grid_scale(totals[SUM_OF_SPLIT_WEIGHTS])
     tree.hessian_scale = grid_scale(totals[SUM_OF_HESSIANS])
     tree.l2 = min(batch.settings.l2 * tree.split_weight_scale, 1e60)  # capped so that its cube is finite
+    tree.square_unit = find_square_unit(tree)
     share(batch.pool, tree.thread, round_chunk, tree, batch.n_chunks, cycles)
     add_up_chunks(tree, totals)
-    tree.typical_gradient = totals[batch.width + SQUARED_GRADIENT] / max(
-        1, totals[SPLIT_WEIGHT] if has_classes(batch) else totals[ABSOLUTE_GRADIENT]
-    )
     return True
