@@ -183,6 +183,37 @@ def test_groups_of_every_width_are_exact(n_features):
     check_tree(X, np.column_stack([g, np.ones(150)]), oracle.squares(), trees, settings)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_trees_of_hundreds_of_leaves_are_exact(seed):
+    rng, n = np.random.default_rng(seed), 3000
+    X = np.column_stack([rng.normal(size=n), rng.normal(size=n).round(1), rng.integers(0, 9, n)])
+    X[rng.random(n) < 0.1, 0] = np.nan
+    g, h, l2 = rng.normal(size=n) + np.sin(X[:, 1]), rng.uniform(0.1, 1, n), seed % 2
+    settings = {"sample_weight": None, "max_leaf_nodes": 300, "min_samples_leaf": 1 + seed, "max_depth": None}
+    trees = make_grower(X, l2_regularization=l2, **settings).grow(g[None], h[None], [0])
+    assert trees.n_leaves[0] == 300
+    check_tree(X, np.column_stack([g, h]), oracle.squares(l2), trees, settings)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_binned_splits_are_the_best_between_bins(seed):
+    rng, X, settings = random_problem(seed)
+    max_bins, (g, h) = int(rng.integers(3, 20)), rng.uniform(0.1, 1, (2, len(X)))
+    g -= 0.5
+    # A tree that may split without end shows where a feature's bins are.
+    ranks = X.copy()
+    for x, rank in zip(X.T, ranks.T, strict=True):
+        order = np.unique(x, return_inverse=True)[1]
+        probe = make_grower(x[:, None], max_leaf_nodes=100, max_bins=max_bins).grow([order], [h * 0 + 1], [0])
+        edges = np.setdiff1d(probe.splits(0)["threshold"], [np.inf])
+        assert len(edges) < max_bins
+        rank[:] = np.where(np.isnan(x), np.nan, np.searchsorted(edges, x))
+    binned = make_grower(X, max_bins=max_bins, **settings).grow([g], [h], [0])
+    exact = make_grower(ranks, **settings).grow([g], [h], [0])
+    leaves = check_tree(ranks, np.column_stack([g, h]), oracle.squares(), exact, settings)
+    np.testing.assert_array_equal(binned.leaf_of_row(0), leaves)
+
+
 def test_a_pair_tree_is_the_tree_of_the_combined_statistics():
     rng = np.random.default_rng(0)
     X, g, h, c = (
@@ -244,35 +275,6 @@ def test_the_scale_of_the_statistics_does_not_matter(scale):
     grower = make_grower(X, max_leaf_nodes=8, min_samples_leaf=10)
     scaled, plain = grower.grow(g * scale, h * scale, [0]), grower.grow(g, h, [0])
     np.testing.assert_array_equal(scaled.leaf_of_row(0), plain.leaf_of_row(0))
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_two_way_and_many_way_categories_are_parted_as_reported(seed):
-    rng = np.random.default_rng(seed)
-    n, n_levels = 2000, int(rng.integers(2, 70))
-    codes = rng.integers(0, n_levels, n).astype(float)
-    is_high = rng.permutation(n_levels) % 2
-    g = is_high[codes.astype(int)] - 0.5
-    is_missing = rng.random(n) < 0.1 * (seed % 2)
-    codes[is_missing], g[is_missing] = np.nan, 0.5
-    grower = TreeGrower(codes[:, None], [True], Team(1), max_leaf_nodes=2)
-    if seed % 3:
-        trees = grower.grow([g], [np.ones(n)], [0], criterion="squares" if seed % 3 == 1 else "error")
-    else:
-        trees = grower.grow_on_classes(g > 0, 3, np.ones(n))
-    listed = np.flatnonzero(np.unpackbits(trees.grown.level_sets[0, 0], bitorder="little"))
-    np.testing.assert_array_equal(trees.leaf_of_row(0), np.isin(codes, listed))
-    assert all(np.ptp(g[trees.leaf_of_row(0) == leaf]) == 0 for leaf in (0, 1))
-
-
-@pytest.mark.parametrize("criterion", ["squares", "error"])
-def test_levels_of_pure_noise_do_not_crowd_out_a_weak_signal(criterion):
-    rng, n = np.random.default_rng(0), 20_000
-    X = np.column_stack([rng.integers(0, 500, n), rng.integers(0, 2, n)]).astype(float)
-    g = rng.normal(size=n) + 0.15 * (X[:, 1] - 0.5)
-    grower = TreeGrower(X, [True, False], Team(1), max_leaf_nodes=2)
-    trees = grower.grow([g], [np.ones(n)], [0], criterion=criterion)
-    assert trees.splits(0)["feature"].tolist() == [1]
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,11 @@ cdef inline Levels weigh_levels(
     return levels
 
 
+cdef inline double cost_of_sorting(const Node* node, const Levels* levels) noexcept nogil:
+    """The order is one more thing fitted, which gains one unit of noise by chance. Two levels need no order."""
+    return noise_of(node) if levels.count > 2 and node.criterion in (SQUARES, CLASS_GINI) else 0
+
+
 cdef inline double centre_of(const Node* node, const Levels* levels, int sum) noexcept nogil:
     """The mean that the levels are shrunk towards. With this one, shrinking leaves the node's total as it is."""
     cdef double inverse, sums = 0, weights = 0
@@ -144,8 +149,8 @@ cdef inline double bound_levels(const Node* node, const Levels* levels) noexcept
     for i in range(levels.count):
         gap = shrunk_mean(level_cell(node, levels, i), GRADIENT, centre, levels.prior) - mean
         gain += level_cell(node, levels, i)[SPLIT_WEIGHT] * gap * gap
-    # The margin covers the rounding of the shrunk cells, which is relative to the node's whole gradient.
-    return gain * node.weight / (node.weight + node.l2) + 1e-9 * (gain + mean * node.gradient)
+    cdef double rounding = 1e-9 * (gain + mean * node.gradient)
+    return gain * node.weight / (node.weight + node.l2) - cost_of_sorting(node, levels) + rounding
 
 
 cdef inline void shrink_ordered(const Node* node, const Levels* levels, double* ordered_cells) noexcept nogil:
