@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.utils.class_weight import compute_class_weight
 
 import boostcore
@@ -198,10 +199,17 @@ def test_class_weight_may_name_a_class_that_the_rows_lack(three_classes):
 
 
 @pytest.mark.parametrize("sizes", [(5, 6), (6, 5), (3, 11), (999, 1000), (6, 5, 6), (2, 30, 17, 101)])
-def test_balanced_classes_start_tied(sizes):
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_balanced_classes_stay_tied(classification_loss, sizes, splitter):
     y = np.repeat(np.arange(len(sizes)), sizes)
-    model = boostcore.train(np.zeros((len(y), 1)), y, class_weight="balanced", n_estimators=5)
-    assert np.ptp(model.start) == 0
+    keywords = {"class_weight": "balanced", "splitter": splitter, "n_estimators": 5}
+    model = boostcore.train(np.zeros((len(y), 1)), y, classification_loss, **keywords)
+    assert np.ptp(model.raw_scores([[0.0]])) == 0
+
+
+def test_leave_one_out_learns_nothing_from_a_constant_feature():
+    classifier = BoostClassifier(class_weight="balanced", n_estimators=5)
+    assert cross_val_score(classifier, np.zeros((12, 1)), [0, 1] * 6, cv=LeaveOneOut()).mean() == 0.5
 
 
 @pytest.mark.parametrize("dtype", [int, float, object])

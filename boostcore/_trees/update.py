@@ -63,6 +63,8 @@ class Update:
         if max_step is not None:
             values = values.clip(-max_step, max_step)
         with np.errstate(over="ignore"):
+            if n_outputs > 1 and not self.has_splits:  # or the weights' rounding would part tied classes
+                values = np.rint(values * 2.0**24) / 2.0**24 + 0.0
             self.values = values * learning_rate
         if not np.isfinite(self.values).all():
             raise ValueError("a leaf value is NaN or infinite")
