@@ -161,6 +161,16 @@ def test_a_required_parameter_is_listed_and_asked_for(site, train, capsys):
     assert train("mine", loss_params={"width": 3}).loss_params == {"width": 3, "depth": 2}
 
 
+def test_compare_passes_on_a_required_parameter(site, three_classes):
+    site.install("fake-a", "mine", source=NEEDS_WIDTH)
+    given, lacking = (
+        boostcore.compare(*three_classes, ["mine", "mart"], loss_params=params, n_estimators=2)
+        for params in ({"width": 3}, None)
+    )
+    assert given["mine"].failure is None
+    assert "needs a value for 'width'" in lacking["mine"].failure
+
+
 def test_a_built_in_keeps_its_name_and_the_rival_stays_reachable(site, train):
     site.install("fake-a", "mart")
     assert {"mart", "fake-a:mart"} <= set(boostcore.available_losses())

@@ -1,6 +1,5 @@
 """Decide what is compared: the task, the losses and peers that fit it, and the grid of settings."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,8 +11,8 @@ from boostcore._base.checks import check_choice
 from boostcore._base.parameters import Parameters
 from boostcore.comparison._peers import PEERS, installed_peers
 from boostcore.inputs._cells import is_text
-from boostcore.plugin._loss import Loss, parameter_names
-from boostcore.plugin._registry import PluginError, available_losses, resolve_loss
+from boostcore.plugin._loss import REQUIRED, Loss, parameter_defaults
+from boostcore.plugin._registry import PluginError, available_losses, class_of, load_loss, resolve_loss
 
 TASKS = ("classification", "regression")
 
@@ -96,7 +95,7 @@ def _name_losses(losses: Any) -> dict[str, Any]:
 
 def _name_of_object(loss: Any) -> str:
     try:
-        return resolve_loss(loss)[1].name
+        return load_loss(loss)[1].name
     except PluginError:  # its row will say why
         return getattr(loss, "__name__", type(loss).__name__)
 
@@ -104,13 +103,17 @@ def _name_of_object(loss: Any) -> str:
 def _load(name: str, given: Any, loss_params: Mapping[str, Any]) -> Candidate:
     """A loss that is broken gets a failed row. A wrong name or parameter is the caller's error."""
     try:
-        loss = resolve_loss(given)[0]
+        loss = load_loss(given)[0]
     except PluginError as error:
         return Candidate(name, given, failure=str(error))
-    candidate = Candidate(name, given, is_regression=bool(loss.is_regression))
-    if own := {key: value for key, value in loss_params.items() if key in parameter_names(type(loss))}:
-        resolve_loss(loss, own)
-    return dataclasses.replace(candidate, loss_params=own)
+    defaults = parameter_defaults(class_of(loss))
+    own = {key: value for key, value in loss_params.items() if key in defaults}
+    try:
+        loss = resolve_loss(given, {key: own[key] for key in own if defaults[key] is REQUIRED})[0]
+    except PluginError as error:
+        return Candidate(name, given, own, bool(loss.is_regression), str(error))
+    resolve_loss(loss, own)
+    return Candidate(name, given, own, bool(loss.is_regression))
 
 
 def _name_peers(peers: Any) -> list[str]:
