@@ -16,7 +16,6 @@ from boostcore._core.team import Team
 from boostcore.inputs import Matrix
 
 
-
 @dataclass(frozen=True, eq=False)
 class Trees:
     """Trees with no leaf values yet. Sums are over a leaf's sampled rows, times their sample weights.
