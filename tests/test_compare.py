@@ -180,6 +180,51 @@ def test_peers_follow_the_other_parameters():
     assert "subsample" in comparison["scikit-learn"].note
 
 
+def test_every_peer_follows_the_weights():
+    y = np.r_[X[:, 0] > 0, X[:, 0] < 0]  # each row twice, with opposite labels
+    weights = np.repeat([1.0, 9.0], len(X))
+    keywords = {"sample_weight": weights, "test_set": (X, X[:, 0] < 0), "peers": True}
+    assert all(result.error < 0.05 for result in compare(np.r_[X, X], y, "mart", **keywords, **QUICK))
+
+
+@pytest.mark.skipif("catboost" not in installed_peers(), reason="needs CatBoost")
+class TestCatBoost:
+    def result(self, X, y=LABELS, **keywords):
+        loss = "squared-error" if y.dtype == float else "mart"
+        result = compare(X, y, loss, peers="catboost", curves=True, **QUICK | keywords)["catboost"]
+        assert not result.failure
+        return result
+
+    @pytest.mark.parametrize("store", [sparse.csr_array, sparse.csc_matrix])
+    def test_sparse_input_gives_the_dense_results(self, store):
+        dense = np.maximum(X, 0)
+        assert self.result(store(dense)).log_loss == pytest.approx(self.result(dense).log_loss)
+
+    @pytest.mark.parametrize("value", [1.5, "text"])
+    def test_gaps_are_learned(self, value):
+        frame = pd.DataFrame({"column": [value if label == "a" else None for label in LABELS]})
+        assert self.result(frame, LABELS == "a").errors == 0
+
+    @pytest.mark.parametrize("y", [LABELS, VALUES + 100])
+    def test_a_curve_passes_through_the_shorter_fit(self, y):
+        curves = self.result(X, y).curves
+        shorter = self.result(X, y, n_estimators=3)
+        assert curves.test_error[curves.rounds == 3] == pytest.approx([shorter.error])
+
+    def test_it_has_one_tree_a_round_and_names_what_it_cannot_follow(self):
+        result = self.result(X, splitter="random")
+        assert result.n_trees == result.n_rounds == 8
+        assert "splitter='random'" in result.note
+        assert "min_samples_leaf=10" in result.note
+        assert not self.result(X, min_samples_leaf=1).note
+
+    def test_it_writes_and_prints_nothing(self, tmp_path, monkeypatch, capfd):
+        monkeypatch.chdir(tmp_path)
+        self.result(X, learning_rate=1.5, n_iter_no_change=2)  # it warns of rates above 1
+        assert capfd.readouterr() == ("", "")
+        assert not list(tmp_path.iterdir())
+
+
 def test_errors_are_those_of_predict_where_probabilities_tie():
     class Saturated(Mart):
         def link(self, n_classes):

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--task", choices=TASKS, help="Default: from the losses, or else from the target.")
     listed: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add("--losses", metavar="NAME", help="Default: every installed loss that fits the target.", **listed)
-    add("--peers", action="store_true", help="Add LightGBM, XGBoost and scikit-learn where installed.")
+    add("--peers", action="store_true", help="Add LightGBM, XGBoost, CatBoost and scikit-learn if installed.")
     for name, text in _GRIDS.items():
         options.add_option(parser, name, metavar="VALUE", help=f"{text} Several make a grid.", **listed)
     add("--workers", type=int, default=1, metavar="N", help="Processes that train side by side. Default: 1.")

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import islice, pairwise
@@ -21,23 +22,31 @@ _SKLEARN_BINS = 255
 
 # Our parameters as each peer spells them. Only those that the user changed are passed on.
 _SPELLINGS: dict[str, dict[str, str]] = {
-    "max_depth": {"lightgbm": "max_depth", "xgboost": "max_depth", "scikit-learn": "max_depth"},
+    "max_depth": dict.fromkeys(PEERS, "max_depth"),
     "l2_regularization": {
         "lightgbm": "reg_lambda",
         "xgboost": "reg_lambda",
+        "catboost": "reg_lambda",
         "scikit-learn": "l2_regularization",
     },
-    "max_bins": {"lightgbm": "max_bin", "xgboost": "max_bin", "scikit-learn": "max_bins"},
-    "subsample": {"lightgbm": "subsample", "xgboost": "subsample"},
+    "max_bins": {
+        "lightgbm": "max_bin",
+        "xgboost": "max_bin",
+        "catboost": "max_bin",
+        "scikit-learn": "max_bins",
+    },
+    "subsample": {"lightgbm": "subsample", "xgboost": "subsample", "catboost": "subsample"},
     "max_features": {
         "lightgbm": "feature_fraction_bynode",
         "xgboost": "colsample_bynode",
+        "catboost": "colsample_bylevel",
         "scikit-learn": "max_features",
     },
     "splitter": {"lightgbm": "extra_trees"},
     "n_iter_no_change": {
         "lightgbm": "early_stopping_round",
         "xgboost": "early_stopping_rounds",
+        "catboost": "early_stopping_rounds",
         "scikit-learn": "n_iter_no_change",
     },
 }
@@ -62,30 +71,38 @@ class PeerModel:
         self._has_too_many_levels = name == "scikit-learn" and self._levels.max() > _SKLEARN_BINS
         if self._has_too_many_levels:
             notes.append(f"takes all but a column's {_SKLEARN_BINS} commonest categories as missing")
+        rows_per_leaf = parameters.rows_per_leaf(Loss.min_samples_leaf, len(data.training.y))
+        if name == "catboost" and rows_per_leaf > 1:
+            notes.append(f"cannot follow min_samples_leaf={rows_per_leaf}, but splits no smaller node")
         self.note = "; ".join(notes) or None
         self._estimator = make_peer(
             name,
             n_estimators=parameters.n_estimators,
             learning_rate=self.learning_rate,
             max_leaf_nodes=parameters.max_leaf_nodes or Loss.max_leaf_nodes,
-            min_samples_leaf=parameters.rows_per_leaf(Loss.min_samples_leaf, len(data.training.y)),
+            min_samples_leaf=rows_per_leaf,
             n_jobs=self._n_threads,
             regression=data.classes is None,
             **overrides,
         )
-        fit = {"lightgbm": self._fit_lightgbm, "xgboost": self._fit_xgboost}.get(name, self._fit_sklearn)
+        fit, self._scores_at = {
+            "lightgbm": (self._fit_lightgbm, self._lightgbm_scores),
+            "xgboost": (self._fit_xgboost, self._xgboost_scores),
+            "catboost": (self._fit_catboost, self._catboost_scores),
+            "scikit-learn": (self._fit_sklearn, self._sklearn_scores),
+        }[name]
         with self._thread_limit():
             fit(data.training, data.validation if parameters.n_iter_no_change else None)
 
     @property
     def n_trees(self) -> int:
-        return self.n_rounds * (self._n_outputs if self._n_outputs > 2 else 1)
+        has_tree_per_class = self._n_outputs > 2 and self._name != "catboost"
+        return self.n_rounds * (self._n_outputs if has_tree_per_class else 1)
 
     def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[tuple[Floats, Floats]]:
         """As `Model.outputs_at`."""
-        stages = {"lightgbm": self._lightgbm_scores, "xgboost": self._xgboost_scores}
         with self._thread_limit():
-            for raw in stages.get(self._name, self._sklearn_scores)(matrix, list(stops)):
+            for raw in self._scores_at(matrix, list(stops)):
                 scores = np.array(raw.reshape(matrix.shape[0], -1).T, float, order="C")
                 if self._n_outputs == 2:  # the peers keep only the log odds
                     scores = np.vstack([np.zeros_like(scores), scores])
@@ -112,6 +129,13 @@ class PeerModel:
             options["sample_weight_eval_set"] = [validation.weights]
         booster = self._estimator.fit(rows.X, rows.y, sample_weight=rows.weights, **options).get_booster()
         self.n_rounds = booster.best_iteration + 1 if validation else booster.num_boosted_rounds()
+
+    def _fit_catboost(self, rows: Rows, validation: Rows | None) -> None:
+        pool = self._catboost_pool(rows.X, rows.y, rows.weights)
+        watched = self._catboost_pool(validation.X, validation.y, validation.weights) if validation else None
+        # Some of its warnings ignore the logging level.
+        self._estimator.fit(pool, eval_set=watched, log_cerr=io.StringIO())
+        self.n_rounds = self._estimator.tree_count_
 
     def _fit_sklearn(self, rows: Rows, validation: Rows | None) -> None:
         self._estimator.set_params(categorical_features=self._levels >= 0, early_stopping=bool(validation))
@@ -140,6 +164,15 @@ class PeerModel:
             )
             yield scores
 
+    def _catboost_scores(self, matrix: Matrix, stops: list[int]) -> Iterator[np.ndarray]:
+        pool = self._catboost_pool(matrix)
+        scores: Any = 0
+        for start, stop in pairwise([0, *stops]):
+            scores = scores + self._estimator.predict(
+                pool, "RawFormulaVal", ntree_start=start, ntree_end=stop, thread_count=self._n_threads
+            )
+            yield scores
+
     def _sklearn_scores(self, matrix: Matrix, stops: list[int]) -> Iterator[np.ndarray]:
         method = "predict" if self._n_outputs == 1 else "decision_function"
         matrix = self._common_levels(matrix)
@@ -147,6 +180,19 @@ class PeerModel:
             return iter([getattr(self._estimator, method)(matrix)])
         stages = islice(getattr(self._estimator, f"staged_{method}")(matrix), stops[-1])
         return (scores for n_rounds, scores in enumerate(stages, 1) if n_rounds in stops)
+
+    def _catboost_pool(self, X: Any, y: np.ndarray | None = None, weights: Floats | None = None) -> Any:
+        """CatBoost refuses SciPy's sparse arrays, and categories that are floats or missing."""
+        import catboost
+        import pandas as pd  # comes with CatBoost
+        from scipy import sparse
+
+        categorical = np.flatnonzero(self._levels >= 0).tolist()
+        if sparse.issparse(X):
+            X = sparse.csc_matrix(X)
+        elif categorical:
+            X = pd.DataFrame(X).fillna(dict.fromkeys(categorical, -1)).astype(dict.fromkeys(categorical, int))
+        return catboost.Pool(X, y, cat_features=categorical, weight=weights, thread_count=self._n_threads)
 
     def _common_levels(self, matrix: Matrix) -> Matrix:
         """scikit-learn refuses more levels than bins. Our codes start with the commonest."""
@@ -166,6 +212,8 @@ def _translate(name: str, parameters: Parameters, n_features: int) -> tuple[dict
     """The peer's keywords, and a note for each parameter that it cannot follow."""
     overrides: dict[str, Any] = {"random_state": (parameters.random_state or 0) % 2**31}
     converted = {"max_features": parameters.feature_share(n_features), "splitter": True}
+    if name == "catboost" and parameters.max_bins:
+        converted["max_bins"] = parameters.max_bins - 1  # it counts the borders between bins
     notes = []
     for ours, spellings in _SPELLINGS.items():
         value = getattr(parameters, ours)
@@ -177,4 +225,6 @@ def _translate(name: str, parameters: Parameters, n_features: int) -> tuple[dict
             overrides[spellings[name]] = converted.get(ours, value)
     if name == "lightgbm" and parameters.subsample < 1:
         overrides["subsample_freq"] = 1  # or it ignores subsample
+    if name == "catboost" and parameters.subsample < 1:
+        overrides["bootstrap_type"] = "Bernoulli"
     return overrides, notes

@@ -4,7 +4,7 @@ import importlib.util
 from typing import Any
 
 # Each peer's name, and the module that provides it.
-PEERS = {"lightgbm": "lightgbm", "xgboost": "xgboost", "scikit-learn": "sklearn"}
+PEERS = {"lightgbm": "lightgbm", "xgboost": "xgboost", "catboost": "catboost", "scikit-learn": "sklearn"}
 
 
 def installed_peers() -> list[str]:
@@ -24,8 +24,8 @@ def make_peer(
 ) -> Any:
     """An unfitted scikit-learn-style estimator. `overrides` are spelled as the peer spells them.
 
-    All three take pandas category columns as categories. XGBoost needs the labels 0 to K - 1, and has no
-    least number of rows in a leaf: it keeps its own least hessian, which suits it better than none.
+    All but CatBoost take pandas category columns as categories. XGBoost needs the labels 0 to K - 1, and has
+    no least number of rows in a leaf: it keeps its own least hessian, which suits it better than none.
     scikit-learn has no `n_jobs`: limit its threads with `threadpoolctl.threadpool_limits`.
     """
     settings: dict[str, Any] = {"learning_rate": learning_rate, "random_state": 0}
@@ -53,6 +53,21 @@ def make_peer(
             "max_depth": 0,
             "enable_categorical": True,
             "n_jobs": n_jobs,
+        }
+    elif name == "catboost":
+        import catboost
+
+        estimator = catboost.CatBoostRegressor if regression else catboost.CatBoostClassifier
+        settings |= {
+            "n_estimators": n_estimators,
+            "grow_policy": "Lossguide",
+            "max_leaves": max_leaf_nodes,
+            "max_depth": max_leaf_nodes,  # it has no value for "any depth"
+            "min_child_samples": min_samples_leaf,
+            "bootstrap_type": "No",  # alone among the peers, it draws rows by default
+            "thread_count": n_jobs,
+            "logging_level": "Silent",
+            "allow_writing_files": False,
         }
     elif name == "scikit-learn":
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
