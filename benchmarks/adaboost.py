@@ -60,9 +60,8 @@ def flipped_labels(split: Split, folder: Path) -> Iterator[Check]:
 def gentleboost_c_on_satimage(split: Split) -> Iterator[Check]:
     published = 175  # 8.75% of the test rows
     for max_step in (4, 2, None):
-        model = boostcore.train(
-            split.X, split.y, "gentleboost-c", loss_params={"max_step": max_step}, l2_regularization=0
-        )
+        settings = {"loss_params": {"max_step": max_step}, "l2_regularization": 0}
+        model = boostcore.train(split.X, split.y, "gentleboost-c", n_estimators=100, **settings)
         errors = (model.predict(split.X_test) != split.y_test).sum()
         reference = f"{published}; holds up to {most_errors_allowed(published)}"
         yield f"`gentleboost-c`, `max_step={max_step}`: test errors", errors, reference

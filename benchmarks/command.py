@@ -3,21 +3,21 @@
 import argparse
 import platform
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
 import cpuinfo
 import joblib
-import lightgbm
-import xgboost
 
 from boostcore._core.dispatch import VECTOR_LEVEL
 
 
-def make_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
+def make_parser(description: str | None, rounds: int | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="the data files; see README.md")
-    parser.add_argument("--rounds", type=positive, default=rounds, help="most rounds (default: %(default)s)")
+    if rounds:
+        parser.add_argument("--rounds", type=positive, default=rounds, help=f"at most (default: {rounds})")
     return parser
 
 
@@ -56,10 +56,10 @@ def print_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None
     print()
 
 
-def describe_machine() -> str:
+def describe_machine(peers: Iterable[str] = ("LightGBM", "XGBoost")) -> str:
     processor = cpuinfo.get_cpu_info().get("brand_raw", platform.machine())
     versions = {name: version(name) for name in ("boostcore", "numpy", "scikit-learn")}
-    versions |= {"LightGBM": lightgbm.__version__, "XGBoost": xgboost.__version__}
+    versions |= {name: import_module(name.lower()).__version__ for name in peers}
     return (
         f"{processor} ({VECTOR_LEVEL} kernels), {joblib.cpu_count()} usable processors, "
         f"{platform.system()} {platform.machine()}; "

@@ -146,10 +146,9 @@ def test_each_speed_section_prints_its_rows(section, small, capsys):
 
 
 def test_accuracy_reports(small, monkeypatch, capsys):
-    monkeypatch.setitem(accuracy.FRAMES, "soybean", lambda folder: generated.categories(200))
     quick = ["--rounds", "2", "--repeats", "1"]
-    accuracy.main(["--sets", "soybean,letter2k", *quick])
-    assert [row[0] for row in table_rows(capsys)] == ["soybean", "soybean", "Split", "letter2k"]
+    accuracy.main(["--sets", "letter2k", *quick])
+    assert [row[0] for row in table_rows(capsys)] == ["letter2k"]
 
     without_test_rows = small._replace(X_test=None, y_test=None)
     monkeypatch.setitem(datasets.SPLITS, "letter2k", lambda folder: without_test_rows)

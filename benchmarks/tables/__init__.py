@@ -1,0 +1,1 @@
+"""The default call beside other libraries' defaults, on real tables."""
