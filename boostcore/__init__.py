@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from boostcore._train import train
+from boostcore._training.metrics import CustomMetric
 from boostcore._training.run import Progress
 from boostcore._version import __version__
 from boostcore.model import Model
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from boostcore.storage import load
 
 __all__ = [
+    "CustomMetric",
     "Model",
     "PluginError",
     "Progress",

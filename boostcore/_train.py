@@ -34,7 +34,8 @@ def train(
     X: An array, a list of rows, a pandas, Polars or Arrow table, or a SciPy sparse matrix.
     y: Labels of any one type, or values for a regression loss.
     sample_weight: A weight for each row. Rows of weight zero are left out.
-    eval_set: (X, y) or (X, y, sample_weight), measured each round and used for early stopping.
+    eval_set: (X, y) or (X, y, sample_weight), measured each round; or several, in a list or by name in a
+        dict. Early stopping follows the first.
     init_model: A model to add `n_estimators` more rounds to. Its loss and parameters become the defaults.
     callbacks: Functions called with a `boostcore.Progress` after each round; True stops training.
     """
@@ -53,7 +54,8 @@ def train(
         is_regression = loss.is_regression if "loss" in keywords else None
         data = prepare(X, y, sample_weight, eval_set, parameters, is_regression, init_model)
         model = train_prepared(data, loss, origin, parameters, init_model, callbacks)
-    data.unseen.warn(model.schema.columns, "eval_set")
+    for where, unseen in data.unseen.items():
+        unseen.warn(model.schema.columns, where)
     return model
 
 

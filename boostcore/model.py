@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -96,6 +96,18 @@ class Model(Parts):
     def trees_table(self) -> dict[str, np.ndarray]:
         """The trees as columns with a row for each node, which `pandas.DataFrame` takes."""
         return trees_table(self.forest, self.schema, len(self.start))
+
+    def truncated(self, n_rounds: int) -> "Model":
+        """A copy with only the first rounds, and their history."""
+        n_rounds = check_integer("n_rounds", n_rounds, 0, self.n_rounds)
+        return replace(
+            self,
+            forest=self.forest.first_rounds(n_rounds),
+            loss_params=dict(self.loss_params),
+            params=dict(self.params),
+            history={name: column[:n_rounds].copy() for name, column in self.history.items()},
+            stop_reason=self.stop_reason if n_rounds == self.n_rounds else "truncated",
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `boostcore.load`. A failed save leaves any old file whole."""

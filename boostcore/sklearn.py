@@ -57,11 +57,23 @@ class _Booster(BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
         eval_set: Any = None,
         init_model: "Model | _Booster | None" = None,
         callbacks: Iterable[Callback] | None = None,
     ) -> Self:
-        """Train as `boostcore.train` does. `init_model` may also be a fitted estimator."""
+        """Train as `boostcore.train` does. `init_model` may also be a fitted estimator.
+
+        `X_val`, `y_val` and `sample_weight_val` are one `eval_set`, in a form that a Pipeline can transform.
+        """
+        if not (X_val is None and y_val is None and sample_weight_val is None):
+            if X_val is None or y_val is None:
+                raise ValueError("validation rows need both X_val and y_val")
+            if eval_set is not None:
+                raise ValueError("give either X_val and y_val or eval_set, not both")
+            eval_set = X_val, y_val, sample_weight_val
         if isinstance(init_model, _Booster):
             init_model = init_model._fitted_model()
         self._check_training_input(X, y, init_model)

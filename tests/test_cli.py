@@ -367,3 +367,14 @@ def test_a_row_index_is_no_feature_unless_asked_for(run):
 def test_continuing_without_an_eval_file_reports_no_eval_loss(run):
     assert "eval loss" in run(TRAIN + " --eval-file data.csv --n-estimators 2").out
     assert "eval loss" not in run(TRAIN + " --init-model model --n-estimators 2").out
+
+
+def test_several_eval_files_and_metrics_are_in_the_summary(run):
+    write(["b", "a", "c"], "other.csv")
+    options = "--eval-file data.csv --eval_file other.csv --eval-metric auc --eval-metric log_loss"
+    lines = dict(line.rsplit(None, 1) for line in run(f"{TRAIN} {options}").out.splitlines())
+    assert (lines["valid 0 auc"], lines["valid 1 error"]) == ("1", "0.666667")
+    assert float(lines["valid 1 log loss"]) > 1
+    assert "eval auc" in run(TRAIN + " --init-model model --eval-file other.csv").out
+    assert "auc" not in run(TRAIN + " --init-model model --eval-file other.csv --eval-metric none").out
+    assert "Did you mean 'auc'" in run(TRAIN + " --eval-metric acu", status=1).err

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV
@@ -156,3 +157,22 @@ def test_import_without_scikit_learn_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; import boostcore.sklearn"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install "boostcore[sklearn]"' in result.stderr
+
+
+@pytest.mark.parametrize("kind", [BoostClassifier, BoostRegressor])
+def test_a_pipeline_transforms_the_validation_rows(kind, three_classes, saved_bytes):
+    X, y = three_classes[0] * 50 + 100, three_classes[1]
+    validation = {"X_val": X[200:], "y_val": y[200:], "sample_weight_val": 1 + y[200:]}
+    with config_context(enable_metadata_routing=True):
+        estimator = kind(n_iter_no_change=3).set_fit_request(**dict.fromkeys(validation, True))
+        pipeline = make_pipeline(StandardScaler(), estimator, transform_input=["X_val"])
+        pipeline.fit(X[:200], y[:200], **validation)
+    scaled = pipeline[0].transform(X)
+    direct = kind(n_iter_no_change=3).fit(
+        scaled[:200], y[:200], eval_set=(scaled[200:], y[200:], 1 + y[200:])
+    )
+    assert saved_bytes(estimator.model_) == saved_bytes(direct.model_)
+    with pytest.raises(ValueError, match="both X_val and y_val"):
+        kind().fit(X, y, X_val=X)
+    with pytest.raises(ValueError, match="not both"):
+        kind().fit(X, y, **validation, eval_set=(X, y))

@@ -8,6 +8,7 @@ from typing import Any
 
 from boostcore import limits
 from boostcore._base.checks import check_choice, check_integer, check_number, is_integer, suggest
+from boostcore._base.metrics import FORMULAS, check_metrics
 
 # ruff: noqa: RUF009  (_parameter returns a dataclasses.field)
 
@@ -88,6 +89,12 @@ class Parameters:
         None, "Number columns to treat as categories, besides text and category columns."
     )
     class_weight: Any = _parameter(None, '"balanced", or a weight for each label.')
+    eval_metric: Any = _parameter(
+        None,
+        f"What to measure on validation rows: {', '.join(FORMULAS)}, or in Python a function or a list. "
+        "Early stopping follows the first.",
+        check_metrics,
+    )
     n_iter_no_change: int | None = _parameter(
         None,
         "Stop after this many rounds without a better validation result, and keep the best.",
@@ -146,6 +153,7 @@ KEPT_PARAMETERS = (
     "subsample",
     "max_features",
     "splitter",
+    "eval_metric",
     "n_iter_no_change",
     "validation_fraction",
     "random_state",

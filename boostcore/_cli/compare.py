@@ -54,9 +54,9 @@ def run(args: argparse.Namespace) -> int:
     n_workers = check_integer("--workers", args.workers, 1, 1024)
     if args.file:
         regression = stated_task(_split(args.losses), args.task) == "regression"
-        rows, test_set, _ = data.read(args, args.test, regression)
+        rows, test_sets, _ = data.read(args, [args.test] if args.test else [], regression)
         keywords = options.match_class_weight(keywords, rows["y"])
-        keywords |= rows | {"test_set": test_set, "title": args.file.name}
+        keywords |= rows | {"test_set": test_sets[0] if test_sets else None, "title": args.file.name}
     elif args.target or args.test or args.weight:
         raise ValueError("--target, --test and --weight need a FILE to train on.")
     keywords |= {name: getattr(args, name) for name in ("task", "peers", "folds", "test_fraction")}

@@ -40,9 +40,9 @@ def _is_same(path: Path, other: Path) -> bool:
 
 
 def read(
-    args: argparse.Namespace, held_out: Path | None, regression: bool, init_model: Model | None = None
-) -> tuple[dict[str, Any], tuple[Any, ...] | None, Notation]:
-    """FILE's rows as keywords for training, the `held_out` file's rows read alike, and FILE's notation."""
+    args: argparse.Namespace, held_out: Sequence[Path], regression: bool, init_model: Model | None = None
+) -> tuple[dict[str, Any], list[tuple[Any, ...]], Notation]:
+    """FILE's rows as keywords for training, the `held_out` files' rows read alike, and FILE's notation."""
     from boostcore.files import read_examples
 
     def examples(path: Path, **known: Any) -> tuple[Any, Any, Any, Notation]:
@@ -55,9 +55,9 @@ def read(
         known = {"columns": init_model.schema.columns, "classes": classes, "notation": init_model.notation}
     X, y, weights, notation = examples(args.file, **known)
     rows = {"X": X, "y": y, "sample_weight": weights}
-    if held_out is None:
-        return rows, None, notation
+    if not held_out:
+        return rows, [], notation
     if init_model is None:
         known["columns"] = Schema.infer(X, getattr(args, "categorical_features", None))[0].columns
         known["classes"] = [] if y.dtype.kind in "iuf" else list(set(y.tolist()))
-    return rows, examples(held_out, **known | {"notation": notation})[:3], notation
+    return rows, [examples(path, **known | {"notation": notation})[:3] for path in held_out], notation

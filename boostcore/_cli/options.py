@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from boostcore._base.metrics import FORMULAS
 from boostcore._base.parameters import PARAMETER_NAMES, Parameters
 
 if TYPE_CHECKING:
@@ -55,6 +56,11 @@ _FORMS: dict[str, dict[str, Any]] = {
     "loss_params": {"metavar": "KEY=VALUE", "type": _parse_loss_parameter, "action": "append"},
     "class_weight": {"metavar": "balanced|LABEL=WEIGHT", "type": _parse_class_weight, "action": "append"},
     "categorical_features": {"metavar": "NAME", "action": "append"},
+    "eval_metric": {
+        "metavar": "NAME",
+        "action": "append",
+        "help": f"One of {', '.join(FORMULAS)}, to measure on validation rows. Stopping follows the first.",
+    },
     "verbose": {"action": argparse.BooleanOptionalAction},
 }
 
@@ -90,6 +96,8 @@ def training_keywords(args: argparse.Namespace) -> dict[str, Any]:
     keywords = {name: getattr(args, name) for name in args.training_names if hasattr(args, name)}
     if "loss_params" in keywords:
         keywords["loss_params"] = dict(keywords["loss_params"])
+    if keywords.get("eval_metric") == ["none"]:  # undoes the metrics of --init-model
+        keywords["eval_metric"] = None
     if weights := keywords.get("class_weight"):
         if "balanced" in weights and len(weights) > 1:
             raise ValueError("--class-weight takes either 'balanced' or LABEL=WEIGHT pairs, not both.")

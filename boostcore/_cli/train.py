@@ -11,6 +11,7 @@ from typing import Any
 from boostcore._base.parameters import Parameters
 from boostcore._cli import data, options
 from boostcore._train import train
+from boostcore._training.data import name_eval_sets
 from boostcore.model import Model
 from boostcore.plugin._registry import resolve_loss
 from boostcore.storage import load
@@ -21,8 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path, help="A CSV, TSV, Parquet or LIBSVM file.")
     data.add_column_options(parser)
     parser.add_argument("--output", metavar="MODEL", type=Path, required=True, help="The file to write.")
+    measured = "Rows like FILE's, to measure each round. Early stopping follows the first."
     options.add_option(
-        parser, "eval_file", metavar="FILE", type=Path, help="Rows like FILE's, to measure each round."
+        parser, "eval_file", metavar="FILE", type=Path, action="append", default=[], help=measured
     )
     options.add_option(parser, "init_model", metavar="MODEL", type=Path, help="A model to add rounds to.")
     options.add_training_options(parser)
@@ -31,10 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     keywords = options.training_keywords(args)
-    data.check_outputs({"output": args.output}, [args.file, args.eval_file])
+    data.check_outputs({"output": args.output}, [args.file, *args.eval_file])
     init_model = load(args.init_model) if args.init_model else None
     regression = init_model is None and _is_regression(keywords)
-    rows, eval_set, notation = data.read(args, args.eval_file, regression, init_model)
+    rows, eval_sets, notation = data.read(args, args.eval_file, regression, init_model)
+    eval_set = name_eval_sets(eval_sets) if eval_sets else None
     keywords = options.match_class_weight(keywords, rows["y"])
     try:
         model = train(**rows, **keywords, eval_set=eval_set, init_model=init_model)
@@ -44,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
             _save_beside(replace(finished, notation=notation), args.output)
         raise
     replace(model, notation=notation).save(args.output)
-    print(_summary(model, len(rows["y"]), args.output))
+    print(_summary(model, len(rows["y"]), list(eval_set or ["eval"]), args.output))
     return 0
 
 
@@ -63,7 +66,7 @@ def _save_beside(model: Model, output: Path) -> None:
     )
 
 
-def _summary(model: Model, n_rows: int, output: Path) -> str:
+def _summary(model: Model, n_rows: int, set_names: list[str], output: Path) -> str:
     kinds = [column.kind for column in model.schema.columns.non_numbers.values()]
     features = f"{model.n_features_in_:,} features ({kinds.count('category'):,} categorical)"
     target = "regression" if model.classes_ is None else f"{len(model.classes_):,} classes"
@@ -72,8 +75,10 @@ def _summary(model: Model, n_rows: int, output: Path) -> str:
         "model": f"{model.origin.name}, {model.n_rounds:,} rounds, {model.n_trees:,} trees",
         "stopped": model.stop_reason,
     }
-    for name in ("train_loss", "eval_loss", "eval_error"):
+    measures = ["loss", "error", *model.params.get("eval_metric", ())]
+    for name in ["train_loss", *(f"{set_name}_{measure}" for set_name in set_names for measure in measures)]:
         # A run that continues without an eval file has NaN for its own rounds.
         if len(model.history.get(name, ())) and not math.isnan(model.history[name][-1]):
             lines[name.replace("_", " ")] = f"{model.history[name][-1]:.6g}"
-    return "\n".join(f"{name:<12}{text}" for name, text in (lines | {"saved": output}).items())
+    width = max(10, *map(len, lines)) + 2
+    return "\n".join(f"{name:<{width}}{text}" for name, text in (lines | {"saved": output}).items())

@@ -1,6 +1,6 @@
 """Check and encode the user's data, drop rows of weight zero, and set validation rows aside."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from boostcore.inputs import Matrix, Schema, UnseenLevels
 from boostcore.model import Model
 
 _DEFAULT_VALIDATION_FRACTION = 0.1
+_SOLE_SET = "eval"
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,16 @@ class TrainingData:
     schema: Schema
     classes: np.ndarray | None
     training: Rows
-    validation: Rows | None
-    # Of the eval_set. Only the finished model tells which columns matter, so the warning waits for it.
-    unseen: UnseenLevels = field(default_factory=UnseenLevels)
+    validation: Rows | None  # the first validation set, which early stopping follows
+    validation_name: str = _SOLE_SET
+    other_sets: dict[str, Rows] = field(default_factory=dict)
+    # By where they were found. Only the finished model tells which columns matter, so the warnings wait.
+    unseen: dict[str, UnseenLevels] = field(default_factory=dict)
+
+    @property
+    def eval_sets(self) -> dict[str, Rows]:
+        """All the validation sets, by the names that start their entries in the history."""
+        return {} if self.validation is None else {self.validation_name: self.validation} | self.other_sets
 
     @property
     def n_outputs(self) -> int:
@@ -64,13 +72,35 @@ def prepare(
         schema, matrix = Schema.infer(X, parameters.categorical_features, counted)
     else:
         schema, matrix = init_model.schema.extend(X, counted)
-    validation = Rows.select(matrix, targets, weights, is_held_out) if is_held_out.any() else None
-    unseen = UnseenLevels()
-    if eval_set is not None:
-        validation = encode_eval_set(eval_set, schema, classes, parameters.class_weight, unseen)
-    return TrainingData(
-        schema, classes, Rows.select(matrix, targets, weights, is_training), validation, unseen
-    )
+    sets = {_SOLE_SET: Rows.select(matrix, targets, weights, is_held_out)} if is_held_out.any() else {}
+    unseen = {}
+    for name, given in name_eval_sets(eval_set).items():
+        where = "eval_set" if name == _SOLE_SET else f"eval_set {name!r}"
+        unseen[where] = UnseenLevels()
+        sets[name] = encode_eval_set(given, schema, classes, parameters.class_weight, unseen[where], where)
+    training, first = Rows.select(matrix, targets, weights, is_training), next(iter(sets), _SOLE_SET)
+    return TrainingData(schema, classes, training, sets.pop(first, None), first, sets, unseen)
+
+
+def name_eval_sets(eval_set: Any) -> dict[str, Any]:
+    """The sets of a list are named as LightGBM names them, unless there is just one."""
+    if eval_set is None:
+        return {}
+    if isinstance(eval_set, Mapping):
+        if not eval_set or not all(isinstance(name, str) and name for name in eval_set):
+            raise ValueError(f"eval_set must have a name, as text, for each set, not {list(eval_set)}")
+        return dict(eval_set)
+    if not (isinstance(eval_set, (tuple, list)) and eval_set and all(map(_is_set, eval_set))):
+        return {_SOLE_SET: eval_set}
+    if len(eval_set) == 1:
+        return {_SOLE_SET: eval_set[0]}
+    return {f"valid_{position}": given for position, given in enumerate(eval_set)}
+
+
+def _is_set(item: Any) -> bool:
+    """Tells (X, y) from a y of two or three labels."""
+    is_sequence = isinstance(item, (tuple, list)) and len(item) in (2, 3)
+    return is_sequence and isinstance(item[1], Sized) and not isinstance(item[1], (str, bytes))
 
 
 def _encode_targets(
@@ -140,13 +170,11 @@ def encode_eval_set(
     classes: np.ndarray | None,
     class_weight: Any,
     unseen: UnseenLevels,
-    what: str = "eval_set",
+    what: str,
 ) -> Rows:
     """Class weights apply here too, so that these rows are judged by the loss being minimised."""
-    if isinstance(eval_set, list) and len(eval_set) == 1:  # as LightGBM and XGBoost take it
-        eval_set = eval_set[0]
     if not isinstance(eval_set, (tuple, list)) or len(eval_set) not in (2, 3):
-        raise TypeError("eval_set must be (X, y) or (X, y, sample_weight)")
+        raise TypeError(f"{what} must be (X, y) or (X, y, sample_weight)")
     try:
         matrix = schema.encode(eval_set[0], unseen)
         n_rows = matrix.shape[0]

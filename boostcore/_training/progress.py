@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
 _SECONDS_BEFORE_SHOWING = 2.0
@@ -10,7 +11,9 @@ _SECONDS_BEFORE_SHOWING = 2.0
 class ProgressBar:
     """Unless `verbose` decides, it appears once a fit has proved long, so short ones never import tqdm."""
 
-    def __init__(self, name: str, n_rounds: int, verbose: bool | None) -> None:
+    def __init__(self, name: str, n_rounds: int, verbose: bool | None, shown: Sequence[str]) -> None:
+        """`shown` names the entries of the history that follow the bar."""
+        self._shown = shown
         self._name, self._n_rounds, self._verbose = name, n_rounds, verbose
         self._show_at = time.monotonic() + (0 if verbose else _SECONDS_BEFORE_SHOWING)
         self._bar: Any = None
@@ -20,9 +23,7 @@ class ProgressBar:
             return
         if self._bar is None:
             self._bar = self._open(n_done)
-        self._bar.set_postfix(
-            {k: record[k] for k in ("train_loss", "eval_loss") if k in record}, refresh=False
-        )
+        self._bar.set_postfix({name: record[name] for name in self._shown if name in record}, refresh=False)
         self._bar.update(n_done - self._bar.n)
 
     def close(self) -> None:

@@ -16,8 +16,9 @@ from boostcore._base.threads import current_team
 from boostcore._training import history
 from boostcore._training.booster import Booster
 from boostcore._training.data import TrainingData
+from boostcore._training.metrics import resolve_metrics
 from boostcore._training.progress import ProgressBar
-from boostcore._training.validation import Validation
+from boostcore._training.validation import Validation, refuse_repeated_names
 from boostcore._trees.forest import Forest
 from boostcore._trees.grower import TreeGrower
 from boostcore._trees.update import Stop
@@ -53,6 +54,7 @@ class Run:
     ) -> None:
         """`parameters` has the loss's defaults and the seed filled in."""
         self._loss, self._origin, self._data, self._parameters = loss, origin, data, parameters
+        self._metrics = resolve_metrics(parameters.eval_metric, data.classes, data.eval_sets)
         # Put off until there is a model for Ctrl-C to leave.
         self._get_grower = functools.cache(functools.partial(_presort, data, parameters))
         rows = data.training
@@ -81,7 +83,12 @@ class Run:
         self._validation: Validation | None = None
 
     def finish(self, callbacks: Sequence[Callback]) -> Model:
-        bar = ProgressBar(self._origin.name, self._parameters.n_estimators, self._parameters.verbose)
+        measures = [*(metric.name for metric in self._metrics), "loss"]
+        shown = [
+            "train_loss",
+            *(f"{name}_{measure}" for name in self._data.eval_sets for measure in measures),
+        ]
+        bar = ProgressBar(self._origin.name, self._parameters.n_estimators, self._parameters.verbose, shown)
         try:
             return self._final_model(self._run_rounds(self._begin(), callbacks, bar))
         except KeyboardInterrupt as interrupt:
@@ -97,9 +104,9 @@ class Run:
         scores = self._first.score_matrix(data.training.X)
         with self._blame():
             booster = Booster(self._loss, self._fit, scores, parameters.is_randomised(data.schema.n_features))
-            if data.validation is not None:
-                seeks_best = parameters.n_iter_no_change is not None
-                self._validation = Validation(self._loss, data.validation, self._first, seeks_best)
+        if data.validation is not None:
+            seeks_best = parameters.n_iter_no_change is not None
+            self._validation = Validation(self._first, data.eval_sets, self._metrics, seeks_best)
         return booster
 
     def _run_rounds(self, booster: Booster, callbacks: Sequence[Callback], bar: ProgressBar) -> str:
@@ -114,9 +121,11 @@ class Run:
                 self._n_bytes += forest.n_bytes
                 if self._n_bytes > limits.MAX_FOREST_BYTES:
                     return TOO_LARGE
-                if self._validation is not None:
-                    record |= self._validation.add_round(forest)
                 history.check_shapes_stay(record, self._note_shapes)
+            if self._validation is not None:
+                measures = self._validation.add_round(forest)
+                refuse_repeated_names(measures.keys() & record.keys())
+                record |= measures
             # A round counts once it is in the history, so an interrupt here leaves no half round.
             self._forests.append(forest)
             self._fit.history.append(record)
@@ -185,6 +194,8 @@ def _presort(data: TrainingData, parameters: Parameters) -> TreeGrower:
 
 def _kept_parameters(parameters: Parameters) -> dict[str, Any]:
     kept = {name: getattr(parameters, name) for name in KEPT_PARAMETERS}
+    if names := [metric for metric in kept.pop("eval_metric") or () if isinstance(metric, str)]:
+        kept["eval_metric"] = names  # a file cannot hold a function
     weights = parameters.class_weight
     if weights is not None and not isinstance(weights, str):  # as pairs, since JSON's keys are all text
         weights = sorted([np.asarray(label).item(), float(weight)] for label, weight in weights.items())

@@ -43,6 +43,7 @@ _SPELLINGS: dict[str, dict[str, str]] = {
         "scikit-learn": "max_features",
     },
     "splitter": {"lightgbm": "extra_trees"},
+    "eval_metric": {},
     "n_iter_no_change": {
         "lightgbm": "early_stopping_round",
         "xgboost": "early_stopping_rounds",

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from boostcore._base.parameters import Parameters
+from boostcore._training.metrics import resolve_metrics
 from boostcore.comparison._candidates import Candidate, Setting, choose_candidates, make_grid
 from boostcore.comparison._evaluation import Evaluation, evaluate
 from boostcore.comparison._output import Comparison
@@ -64,6 +65,7 @@ def compare(
             X, y, test_set = X[:cut], y[:cut], (X[cut:], y[cut:])
     candidates, is_regression = choose_candidates(y, losses, task, parameters.loss_params or {}, peers)
     splits = Splits(X, y, sample_weight, parameters, is_regression)
+    resolve_metrics(parameters.eval_metric, splits.classes, {})  # the wrong task is no fault of a candidate
     if test_set is not None:
         splits.use_test_set(test_set)
     elif folds is not None:
