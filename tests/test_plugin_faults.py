@@ -191,6 +191,7 @@ class Unannotated(RobustLogit):
 
 IN_VAIN = [
     (variant(leaf_value=lambda self, fit, trees: 0), "Did you mean 'leaf_values'"),
+    (variant(laef_values=lambda self, fit, trees: 0), "defines 'laef_values'"),
     (variant(probability=lambda self, scores: scores), "Did you mean 'probabilities'"),
     (variant(max_steps=1.0), "Did you mean 'max_step'"),
     (variant(AbcLogit, candidate=lambda self, fit: [0]), "Did you mean 'candidates'"),
@@ -222,6 +223,29 @@ def test_helpers_with_names_like_the_contracts_are_allowed(three_classes):
             return self.losses(y, scores)
 
     assert boostcore.train(*three_classes, Helping, n_estimators=1).n_rounds == 1
+
+
+def rounds_of(loss):
+    return loss.rounds
+
+
+def logged(method):
+    return lambda *arguments: method(*arguments)
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"l1_regularization": 0.1},
+        {"learning_rate_decay": 0.9},
+        {"leaf_value_cap": 2.0},
+        {"rounds": 3, "describe": lambda self: rounds_of(self)},
+        {"rounds": 3, "describe": logged(lambda self: self.rounds)},
+        {"rounds": 3, "describe": lambda self: getattr(self, "rounds", 1)},
+    ],
+)
+def test_members_that_are_meant_or_used_indirectly_are_allowed(three_classes, members):
+    assert boostcore.train(*three_classes, variant(**members), n_estimators=1).n_rounds == 1
 
 
 def test_the_trait_that_was_renamed_gets_a_warning(three_classes):

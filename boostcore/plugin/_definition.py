@@ -5,7 +5,8 @@ import difflib
 import inspect
 import warnings
 from collections.abc import Iterator
-from types import CodeType
+from contextlib import suppress
+from types import CodeType, FunctionType
 from typing import Any
 
 from boostcore.plugin._loss import Loss, RegressionLoss
@@ -34,11 +35,10 @@ def _check_spelling(loss_type: type[Loss]) -> None:
     bases = [base for base in loss_type.__mro__ if base not in Loss.__mro__]
     members = [(name, member) for base in bases for name, member in vars(base).items()]
     known = set(dir(Loss))
-    known |= {used for name, member in members for used in _names_used(member) if used != name}
+    known |= {used for name, member in members for used in _names_used(member, set()) if used != name}
     for base in bases:
         for name in sorted(name for name in vars(base).keys() - known if not name.startswith("_")):
-            # The first letters must agree, or set_params would be taken for get_params.
-            others = [other for other in dir(loss_type) if other[0] == name[0].lower() and other != name]
+            others = [other for other in dir(loss_type) if _may_be_misspelt(other, name)]
             inherited = [other for other in others if other not in vars(base) and other in known]
             for meant in difflib.get_close_matches(name.lower(), inherited, n=1, cutoff=0.8):
                 raise ValueError(
@@ -47,14 +47,32 @@ def _check_spelling(loss_type: type[Loss]) -> None:
                 )
 
 
-def _names_used(member: Any) -> Iterator[str]:
-    """The attributes and globals that a method's code mentions."""
-    for wrapper in ("fget", "func", "__wrapped__", "__code__"):
+def _may_be_misspelt(meant: str, name: str) -> bool:
+    """Not set_params for get_params, l1_regularization for l2_, or learning_rate_decay for learning_rate."""
+    if name == meant or name[0].lower() != meant[0] or name.count("_") > meant.count("_"):
+        return False
+    return all(digit in meant for digit in filter(str.isdigit, name))
+
+
+def _names_used(member: Any, seen: set[FunctionType]) -> Iterator[str]:
+    """The names and strings in a method's code, in what it wraps, and in the helpers that it calls."""
+    for wrapper in ("fget", "func", "__wrapped__"):
         member = getattr(member, wrapper, member)
     if isinstance(member, CodeType):
         yield from member.co_names
         for constant in member.co_consts:
-            yield from _names_used(constant)
+            yield from [constant] if isinstance(constant, str) else _names_used(constant, seen)
+    elif isinstance(member, FunctionType) and member not in seen:
+        seen.add(member)
+        yield from (names := list(_names_used(member.__code__, seen)))
+        reached = [member.__globals__.get(name) for name in names]
+        reached = [f for f in reached if isinstance(f, FunctionType) and f.__module__ == member.__module__]
+        for cell in member.__closure__ or ():
+            with suppress(ValueError):  # the variable has no value yet
+                reached.append(cell.cell_contents)
+        for function in reached:
+            if isinstance(function, FunctionType):
+                yield from _names_used(function, seen)
 
 
 def _check_fields(loss_type: type[Loss]) -> None:
