@@ -226,9 +226,34 @@ def test_a_summary_is_found_in_a_column_that_is_no_feature(read):
         read("who,x,y\nAnn,1,2.5\nBo,3,3.5\nAverage,2,3\n", ignore=["who"])
 
 
-@pytest.mark.parametrize(
-    "rows", ["3,30,Average\n4,20,Average\n", "4,20,Average\n5,5,Average\n", "7,40,Average\n"]
-)
+def test_a_last_row_labelled_average_is_refused_whatever_its_numbers(read):
+    with pytest.raises(ValueError, match=r"row 5, column 'label'.*summary"):
+        read(f"x,z,label\n{ROWS}7,40,Average\n")
+    assert read(f"x,z,label\n{ROWS}7,40,Average\n", text=["label"])[1][-1] == "Average"
+    assert read(f"x,y,level\n{ROWS}7,40,Average\n", "y")[0][1][-1] == "Average"
+
+
+@pytest.mark.parametrize("person", ["Max,58,1,1", "Max,60,0,1", "Min,21,0,1", "Count,30,1,1"])
+def test_a_person_is_no_summary(read, person):
+    rows = f"Al,20,0,1,a\nBo,60,1,1,b\nCy,33,1,1,b\n{person},a\n"
+    assert read("who,age,owner,adult,y\n" + rows)[1] == ["a", "b", "b", "a"]
+
+
+def test_a_row_of_maxima_is_refused(read):
+    with pytest.raises(ValueError, match=r"row 3, column 'who'.*summary"):
+        read("who,x,z,y\nAnn,1,3.14159,2.5\nBo,3,1,3.5\nMax,3,3.14,3.5\n")
+
+
+def test_prose_of_several_lines_is_not_split_at_its_spaces(read):
+    prose = "one two three\nfour five six\nsix and seven"
+    assert read("x,note,y\n" + f'1,"{prose}",a\n' * 20) == ([[1] * 20, [prose] * 20], ["a"] * 20)
+
+
+def test_a_separator_need_not_be_ascii(read):
+    assert read('x§law§y\n1§"§ b"§a\n2§c§b\n', separator="§") == ([[1, 2], ["§ b", "c"]], ["a", "b"])
+
+
+@pytest.mark.parametrize("rows", ["3,30,Average\n4,20,Average\n", "4,20,Average\n5,5,Average\n"])
 def test_real_rows_may_be_called_average(read, rows):
     assert read(f"x,z,label\n{ROWS}{rows}")[1][-1] == "Average"
     assert read(f"x,level,y\n{ROWS}{rows}".replace("level,y", "y,level"), "y")[0][1][-1] == "Average"

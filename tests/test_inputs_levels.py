@@ -47,6 +47,7 @@ def test_a_number_column_with_a_stray_cell_is_refused(library, n_rows, stray):
         (["$5", "$7", "$12"], True),
         (["1", "2", "3+"], True),
         (["1", "?", "?", "?", "2"], True),
+        (["1.5", "\u2013", "\u2014", "---"], True),
         (["01234", "90210", "?"], False),
         (["a1", "b2", "3"], False),
         (["low", "high", "5", "?"], False),

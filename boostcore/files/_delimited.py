@@ -17,8 +17,7 @@ import pyarrow.csv
 
 from boostcore.files._columns import loose
 from boostcore.files._options import ReadOptions
-from boostcore.files._values import MISSING_NUMBERS
-from boostcore.inputs._text import DATE_LIKE, NUMBER_LIKE, matches
+from boostcore.inputs._text import DATE_LIKE, NULLS_AMONG_NUMBERS, NUMBER_LIKE, matches
 
 _SAMPLE_LINES = 1000
 _LIBSVM = r"(?:#.*\n|[-+.\d]+ *\n)*[-+]?[.\d]+(?:[ \t]+\w+:[-+.\de]+)+(?:\s+[-+.\w:]+|\s*#.*)*\s*"
@@ -47,7 +46,7 @@ def read(
     start = _below_titles(rows, expected, bool(options.header))
     has_header = options.header
     if has_header is None and not (has_header := bool(expected & set(map(loose, rows[start])))):
-        has_header = _sniff_header(rows[start:], levels, [*MISSING_NUMBERS, *options.nulls])
+        has_header = _sniff_header(rows[start:], levels, [*NULLS_AMONG_NUMBERS, *options.nulls])
     # Without a header, nothing tells a title from a damaged row.
     n_above = list(lines)[start] if has_header else next(iter(lines))
     header = rows[start] if has_header else [""] * len(rows[start])
@@ -80,7 +79,9 @@ def _separator(sample: list[str], known: set[str]) -> str:
     if matches(text, _LIBSVM).as_py():
         raise ValueError("it looks like LIBSVM. Give --format libsvm, or --separator if it is not.")
     for mark in "\t;,| ":
-        widths = Counter(map(len, _rows(_unpad(text, mark), mark)) if mark in text else ())
+        widths: Counter[int] = Counter()  # of lines, since a quoted cell may span several
+        for row in _rows(_unpad(text, mark), mark) if mark in text else ():
+            widths[len(row)] += 1 + "".join(row).count("\n")
         del widths[1]
         fit[mark], width[mark] = max(((count, cells) for cells, count in widths.items()), default=(0, 0))
     # On a tie the wider split wins, as in 0,1|2,0, except that the commas in 1,5;2,5 are decimal marks.
@@ -130,21 +131,23 @@ def _sniff_header(rows: list[list[str]], levels: Collection[str], nulls: list[st
 def tables(blocks: Iterator[str], separator: str, width: int, line: int, header: bool) -> Iterator[pa.Table]:
     """Each block as `width` columns of trimmed text. `line` is the number of lines above the first."""
     names, end = list(map(str, range(width))), rf"\x{{{ord(separator):x}}}\n"
-    parse = pyarrow.csv.ParseOptions(
-        delimiter=separator, newlines_in_values=True, ignore_empty_lines=width > 1
-    )
+    mark = separator if separator.isascii() else "\x1f"  # Arrow splits at a single byte
+    parse = pyarrow.csv.ParseOptions(delimiter=mark, newlines_in_values=True, ignore_empty_lines=width > 1)
     as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
     for block in (_unpad(block, separator) for block in blocks):
         # Arrow would take the rows below an open quote for the rest of its cell.
         if '"' in block and not matches(block, f'(?:(?:{_QUOTED}|[^"{end}][^{end}]*)?[{end}])*').as_py():
             raise ValueError(_explain(block, separator, width, line))
-        content = block.encode()
+        content = block.replace(separator, mark).encode()
         whole = pyarrow.csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False)
         try:
             table = pyarrow.csv.read_csv(pa.BufferReader(content), whole, parse, as_text)
         except pa.ArrowInvalid:
             raise ValueError(_explain(block, separator, width, line)) from None
-        yield pa.table(list(map(pc.utf8_trim_whitespace, table.slice(header).columns)), names=names)
+        columns = table.slice(header).columns
+        if mark != separator:
+            columns = [pc.replace_substring(cells, mark, separator) for cells in columns]
+        yield pa.table(list(map(pc.utf8_trim_whitespace, columns)), names=names)
         line, header = line + block.count("\n"), False
 
 

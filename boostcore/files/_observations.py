@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boostcore.files._values import DASHES, ValueReader
-from boostcore.inputs._text import NULLS, NUMBER_LIKE, matches
+from boostcore.files._values import ValueReader
+from boostcore.inputs._text import DASHES, NULLS, NUMBER_LIKE, matches
 
 _LAST_ROWS = 8
 _PROBLEM = "marks a row of totals or another summary. Remove it, or give --text if it is a real row."
@@ -38,7 +38,7 @@ def without_valueless_rows(table: pa.Table, features: list[str], target: str) ->
     return table.filter(pc.invert(pc.is_in(labels, odd))) if len(odd) else table
 
 
-def refuse_summary(table: pa.Table, X: pa.Table, reader: ValueReader) -> None:
+def refuse_summary(table: pa.Table, X: pa.Table, target: str, reader: ValueReader) -> None:
     """Refuse a row near the end that names a statistic, and holds it in the number columns of X."""
     start, numbers = max(len(table) - _LAST_ROWS, 1), [c for c in X.columns if c.type == pa.float64()]
     for name, cells in zip(table.column_names, table.columns, strict=True):
@@ -47,7 +47,15 @@ def refuse_summary(table: pa.Table, X: pa.Table, reader: ValueReader) -> None:
             if word and pc.sum(is_row := pc.equal(cells, word[0])).as_py() == 1:
                 statistic = _STATISTICS[word[1].lower()]
                 held = [c[: row + 1].drop_null().to_numpy() for c in numbers if c[row].is_valid]
-                with np.errstate(all="ignore"):
-                    hits = [abs(v[-1] - statistic(v[:-1])) <= v[:-1].std() / 4 for v in held if len(v) > 1]
-                if 2 * sum(hits) > len(held) or (statistic is np.sum and row == len(table) - 1):
+                is_plain = row == len(table) - 1 and (statistic is np.sum or name == target)
+                if is_plain or _end_in(statistic, held):
                     reader.refuse(name, cells, is_row, _PROBLEM)
+
+
+def _end_in(statistic: Any, columns: list[np.ndarray]) -> bool:
+    """Whether the columns end in about that statistic of their other values. Constant ones do not count."""
+    with np.errstate(all="ignore"):
+        gaps = np.array([abs(v[-1] - statistic(v[:-1])) / v[:-1].std() for v in columns if np.ptp(v)])
+    if statistic in (np.min, np.max):  # Max and Min are people too, and real rows often hold an extreme
+        return bool(len(gaps) and np.all(gaps <= 0.01))
+    return bool(2 * np.sum(gaps <= 0.25) > len(gaps))

@@ -14,8 +14,9 @@ from boostcore.files._columns import find
 from boostcore.files._observations import blank_rows, refuse_summary, without_valueless_rows
 from boostcore.files._options import ReadOptions
 from boostcore.files._sources import Source, blocks, open_source, opened
-from boostcore.files._values import DASHES, ValueReader
+from boostcore.files._values import ValueReader
 from boostcore.inputs import Column, Notation
+from boostcore.inputs._text import DASHES
 
 FilePath = str | os.PathLike[str]
 _DEFAULTS = ReadOptions()
@@ -73,7 +74,8 @@ def read_examples(
         stated |= {name: Column(name, "category") for name in source.named(options.text, "--text")}
         X = reader.conform(table, names, columns) if columns else _infer(table, names, source, reader, stated)
         if source.separator:
-            refuse_summary(table.drop_columns([n for n in stated if stated[n].kind == "category"]), X, reader)
+            as_text = [name for name in stated if stated[name].kind == "category"]
+            refuse_summary(table.drop_columns(as_text), X, target, reader)
         # Prediction finds the target by the gap in the default names, and other columns would leave gaps too.
         if not columns and len(left_out) > 1 and not any(source.header):
             X = X.rename_columns([name.replace("column", "field") for name in names])

@@ -16,10 +16,8 @@ from boostcore.files._columns import default_name
 from boostcore.files._options import ReadOptions
 from boostcore.inputs import Column, Notation
 from boostcore.inputs import _text as spelling
-from boostcore.inputs._text import GROUPING, NULLS, NUMBER, matches
+from boostcore.inputs._text import GROUPING, NULLS, NULLS_AMONG_NUMBERS, NUMBER, matches
 
-DASHES = ("\u2013", "\u2014", *("-" * length for length in range(1, 41)))
-MISSING_NUMBERS = (*spelling.NULLS_AMONG_NUMBERS, *DASHES)
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _EITHER_ORDER = ("%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y")
 # DuckDB's sniffer reads 01/02/2024 as day first without a word, so both orders are tried.
@@ -142,7 +140,7 @@ class ValueReader:
             value = str(text[row].as_py() or "")[:60]
             raise ValueError(f"data row {self.rows_above + row + 1}, column {name!r}: {value!r} {problem}")
 
-    def _present(self, text: Any, nulls: Sequence[str] = MISSING_NUMBERS) -> Any:
+    def _present(self, text: Any, nulls: Sequence[str] = NULLS_AMONG_NUMBERS) -> Any:
         missing = pc.is_in(text, pa.array([*nulls, *self._nulls], pa.string()))
         return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
 

@@ -11,8 +11,9 @@ import numpy as np
 from boostcore.inputs._columns import Kind
 
 NULLS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
+DASHES = ("\u2013", "\u2014", *("-" * length for length in range(1, 41)))
 # These can name a category, so they mean "missing" only among numbers and dates.
-NULLS_AMONG_NUMBERS = (*NULLS, "None", "none", "na", "-", "--", ".")
+NULLS_AMONG_NUMBERS = (*NULLS, *DASHES, "None", "none", "na", ".")
 
 # By decimal mark: the characters that may part the thousands, and a number's pattern.
 GROUPING = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}
