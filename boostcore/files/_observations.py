@@ -47,15 +47,9 @@ def refuse_summary(table: pa.Table, X: pa.Table, target: str, reader: ValueReade
             if word and pc.sum(is_row := pc.equal(cells, word[0])).as_py() == 1:
                 statistic = _STATISTICS[word[1].lower()]
                 held = [c[: row + 1].drop_null().to_numpy() for c in numbers if c[row].is_valid]
-                is_plain = row == len(table) - 1 and (statistic is np.sum or name == target)
-                if is_plain or _end_in(statistic, held):
+                with np.errstate(all="ignore"):
+                    off = np.array([abs(v[-1] - statistic(v[:-1])) / v[:-1].std() for v in held if np.ptp(v)])
+                is_extreme = statistic in (np.min, np.max)  # people's names too, so every number must fit
+                fits = len(off) and all(off <= 0.01) if is_extreme else 2 * sum(off <= 0.25) > len(off)
+                if fits or (row == len(table) - 1 and (statistic is np.sum or name == target)):
                     reader.refuse(name, cells, is_row, _PROBLEM)
-
-
-def _end_in(statistic: Any, columns: list[np.ndarray]) -> bool:
-    """Whether the columns end in about that statistic of their other values. Constant ones do not count."""
-    with np.errstate(all="ignore"):
-        gaps = np.array([abs(v[-1] - statistic(v[:-1])) / v[:-1].std() for v in columns if np.ptp(v)])
-    if statistic in (np.min, np.max):  # Max and Min are people too, and real rows often hold an extreme
-        return bool(len(gaps) and np.all(gaps <= 0.01))
-    return bool(2 * np.sum(gaps <= 0.25) > len(gaps))
