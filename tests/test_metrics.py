@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import scipy.sparse
+import treelite
 from sklearn import metrics as reference
 
 import boostcore
@@ -254,3 +255,10 @@ def test_a_truncated_model_saves_and_continues(any_loss, split, n_rounds, tmp_pa
 def test_truncating_needs_a_count_of_rounds_that_the_model_has(split, n_rounds):
     with pytest.raises((ValueError, TypeError), match="n_rounds must be an integer from 0 to 5"):
         boostcore.train(**split).truncated(n_rounds)
+
+
+def test_a_truncated_model_exports_only_its_rounds(split):
+    model = boostcore.train(**split)
+    X = split["X"]
+    exported = treelite.gtil.predict(boostcore.export.to_treelite(model.truncated(2)), X)
+    np.testing.assert_allclose(exported[:, 0], model.predict_proba(X, n_rounds=2), rtol=1e-6)
