@@ -8,6 +8,7 @@ from boostcore._trees.update import Step, Stop
 from boostcore.plugin._base_class import BaseClassSearch
 from boostcore.plugin._fit import Fit, Statistics
 from boostcore.plugin._loss import CONTRACT_VERSION, Loss, RegressionLoss
+from boostcore.plugin._vector import VectorLeaves
 
 __all__ = [
     "CONTRACT_VERSION",
@@ -21,6 +22,7 @@ __all__ = [
     "Step",
     "Stop",
     "Trees",
+    "VectorLeaves",
     "argmax",
     "check_choice",
     "check_integer",

@@ -33,6 +33,8 @@ class BaseClassSearch(Loss):
     gap: int = 0
     warmup: int = 0
 
+    needs_coupling = True
+
     def __post_init__(self) -> None:
         if is_integer(self.search):
             check_integer("search", self.search, 1)

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from boostcore._base.numerics import Floats, total
+from boostcore._base.numerics import Floats, as_floats, random_words, total
+from boostcore._base.threads import current_team
+from boostcore._core import vectors
 from boostcore._trees.grower import TreeGrower, Trees
 from boostcore._trees.update import Step, Update
 
@@ -104,6 +106,37 @@ class Fit:
         grower, seed = self._get_grower(), self._round_seed
         return grower.grow_on_classes(self.y, self.n_outputs, weights, criterion=criterion, seed=seed)
 
+    def grow_along(
+        self,
+        direction: ArrayLike,
+        gradient: ArrayLike,
+        hessian: ArrayLike,
+        *,
+        coupling: ArrayLike | None = None,
+        split_by: str = "hessian",
+    ) -> Trees:
+        """Grow one tree on the first and second derivatives along a direction, a number for each score."""
+        derivatives = self._as_derivatives(gradient, hessian, coupling)
+        slopes, curvatures = vectors.project(current_team(), as_floats(direction), *derivatives)
+        return self._get_grower().grow(slopes, curvatures, [0], split_by=split_by, seed=self._round_seed)
+
+    def solve_leaves(
+        self, trees: Trees, gradient: ArrayLike, hessian: ArrayLike, *, coupling: ArrayLike | None = None
+    ) -> Floats:
+        """Each leaf's Newton step in all the scores at once, of shape (trees, leaves, classes)."""
+        derivatives, weights = self._as_derivatives(gradient, hessian, coupling), self.sample_weight
+        if self.in_sample is not None:
+            weights = self.in_sample * (1.0 if weights is None else weights)
+        steps = np.zeros((len(trees), self._get_grower().max_leaves, self.n_outputs))
+        for tree, n_leaves in enumerate(trees.n_leaves.tolist()):
+            leaves, out = trees.leaf_of_row(tree), steps[tree, :n_leaves]
+            vectors.solve_leaves(current_team(), leaves, weights, self.l2_regularization, *derivatives, out)
+        return steps
+
+    def draw(self, count: int) -> Floats:
+        """Random numbers between 0 and 1, which depend on `random_state` and the round alone."""
+        return ((random_words(self._round_seed, -2, count) >> 12) + 0.5) * 2.0**-52
+
     def loss_after(self, step: Step) -> float:
         """The summed training loss that a step would leave, once clipped and shrunk."""
         trial = self.buffer("trial scores")
@@ -129,6 +162,10 @@ class Fit:
         """Take a buffer for good, leaving `array` in its place."""
         taken, self._buffers[name] = self.buffer(name), array
         return taken
+
+    def _as_derivatives(self, gradient: Any, hessian: Any, coupling: Any) -> tuple[Floats, Floats, Any]:
+        check_shapes(self.scores.shape, gradient=gradient, hessian=hessian)
+        return as_floats(gradient), as_floats(hessian), None if coupling is None else as_floats(coupling)
 
     @property
     def _round_seed(self) -> int:

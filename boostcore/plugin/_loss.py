@@ -47,6 +47,7 @@ class Loss:
     converged_at: float = 1e-14  # training stops when the summed loss is no more than this
     stops_on: str = "eval_loss"  # or "eval_error": what early stopping follows
     centres_scores: bool = False  # whether decision_function subtracts each row's mean score
+    needs_coupling: bool = False  # whether its round uses the coupling, which `statistics` may otherwise skip
     surrogates: tuple[str, ...] = ()  # of "gradient" and "hessian", those that are not the loss's derivatives
 
     def loss(self, y: np.ndarray, scores: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boostcore.plugin import BaseClassSearch, Fit, Floats, Loss, Statistics, cross_entropy
+from boostcore.plugin import Fit, Floats, Loss, Statistics, cross_entropy
 from boostcore_losses.overrides import unless_overridden
 
 
@@ -26,7 +26,7 @@ class RobustLogit(Loss):
     @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
         gradient, hessian = fit.buffer("gradient"), fit.buffer("hessian")
-        # The second derivative in classes j and k is -p[j] * p[k], which only class pairs need.
-        p = fit.buffer("p") if isinstance(self, BaseClassSearch) and fit.n_outputs > 2 else None
+        # The second derivative in classes j and k is -p[j] * p[k].
+        p = fit.buffer("p") if self.needs_coupling and fit.n_outputs > 2 else None
         loss = cross_entropy(fit.y, scores, gradient=gradient, hessian=hessian, probabilities=p)
         return Statistics(loss, gradient, hessian, p)
