@@ -44,10 +44,12 @@ def _map(kernel: Callable[..., None], values: ArrayLike, out: Floats | None) -> 
 def total(values: ArrayLike, keep: int = 0) -> Any:
     """Sum over all axes but the first `keep`. The sum of everything is a float."""
     values = as_floats(values)
+    if not keep:
+        return arithmetic.sum_all(values.ravel())
     shape = values.shape[:keep]
     sums = np.empty(math.prod(shape))
     arithmetic.sum_rows(values.reshape(len(sums), math.prod(values.shape[keep:])), sums)
-    return sums.reshape(shape) if keep else sums.item()
+    return sums.reshape(shape)
 
 
 def random_words(seed: int, stream: int, count: int) -> NDArray[np.uint64]:

@@ -1,13 +1,13 @@
 """Threaded arithmetic on class-major scores, with the same bits on every processor."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.growth cimport scramble
 from boostcore._core.kernels.scores cimport UPDATE_ROWS, TreeShape, Update
 from boostcore._core.kernels.softmax cimport ROWS_PER_TASK, VALUES_PER_TASK, Argmax, Elementwise, Softmax
 from boostcore._core.kernels.vector cimport sum_of
-from boostcore._core.memory cimport Arena, divide_up
+from boostcore._core.memory cimport Arena, address, divide_up
 from boostcore._core.team cimport Task, Team
 
 
@@ -84,6 +84,10 @@ cdef double sum_by_halves(const double* values, Py_ssize_t count) noexcept nogil
     return sum_by_halves(values, half) + sum_by_halves(values + half, count - half)
 
 
+def sum_all(const double[::1] values not None):
+    return sum_by_halves(&values[0], len(values))
+
+
 def sum_rows(const double[:, ::1] values not None, double[::1] out not None):
     """Sum each row, in an order that depends on its length alone."""
     cdef Py_ssize_t row
@@ -108,7 +112,6 @@ def add_leaves(
 
     `shapes` and `values` are as in a checked Forest, and `leaf_of_row` is the grower's.
     """
-    cdef const uint8_t[::1] shape_bytes = shapes.view("u1")
     cdef Arena arena = Arena()
     cdef Py_ssize_t tree, n_trees = len(shapes), n_rows = scores.shape[1]
     cdef int64_t* leaf_starts = <int64_t*>arena.reserve(n_trees, sizeof(int64_t))
@@ -117,7 +120,7 @@ def add_leaves(
     for tree in range(n_trees):
         leaf_starts[tree] = which[tree] * (leaf_of_row.strides[0] // 2)
     cdef Update job = Update(
-        &scores[0, 0], start_of(out, scores), scores.shape[0], n_rows, n_trees, <TreeShape*>&shape_bytes[0],
+        &scores[0, 0], start_of(out, scores), scores.shape[0], n_rows, n_trees, <TreeShape*>address(shapes),
         &values[0], &leaf_of_row[0, 0], leaf_starts,
     )
     cdef double columns = 2 * n_trees + (job.n_outputs if job.out != job.scores else 0)

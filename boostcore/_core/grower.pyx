@@ -93,9 +93,8 @@ cdef class Grower:
         cdef Py_ssize_t tree, n_trees = len(outputs), n_rows = self.dataset.n_rows
         cdef int output, base
         shape = (gradients.shape[0], n_rows)
-        if len(bases) != n_trees or any(
-            array is not None and np.shape(array) != shape
-            for array in (gradients.base, hessians.base, None if coupling is None else coupling.base)
+        if len(bases) != n_trees or not shape == shape_of(gradients) == shape_of(hessians) or (
+            coupling is not None and shape_of(coupling) != shape
         ):
             raise ValueError(f"the statistics must all have shape {shape}")
         cdef Arena arena = Arena()
@@ -146,7 +145,7 @@ cdef class Grower:
         )
         batch.sources, batch.criterion, batch.splits_by_rows = sources, <Criterion>criterion, splits_by_rows
         batch.n_leaves = <int32_t*>address(grown.n_leaves)
-        batch.splits = <Split*>address(grown.splits.view(np.uint8))
+        batch.splits = <Split*>address(grown.splits)
         batch.level_sets = <uint8_t*>address(grown.level_sets)
         batch.leaf_sums = <double*>address(grown.leaf_sums)
         batch.leaf_of_row = <uint16_t*>address(grown.leaf_of_row)
@@ -155,7 +154,7 @@ cdef class Grower:
             n_trees * (n_rows * (10 + 3 * batch.data.entries_per_row) + 10. * max_leaves * batch.data.n_cells),
         )
         del workspace
-        return grown._replace(leaf_of_row=grown.leaf_of_row[:, :n_rows])
+        return Grown(*grown[:4], grown.leaf_of_row[:, :n_rows])
 
     cdef int allocate_workspace(self, int width, int n_at_once) except -1:
         cdef Batch batch = self.batch
@@ -174,6 +173,10 @@ cdef class Grower:
             allocate_scratch(&batch, &batch.scratch[i], arena)
         self.batch, self.workspace = batch, arena
         return 0
+
+
+cdef tuple shape_of(const double[:, ::1] array):
+    return array.shape[0], array.shape[1]
 
 
 cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
@@ -198,6 +201,7 @@ cdef int allocate_scratch(const Batch* batch, Scratch* scratch, Arena arena) exc
     cdef Py_ssize_t n_levels = n_cells if batch.data.most_levels else 0
     scratch.gains = <double*>arena.reserve(n_cells, sizeof(double))
     scratch.bounds = <double*>arena.reserve(n_cells, sizeof(double))
+    scratch.filled_blocks = <uint32_t*>arena.reserve(n_cells, sizeof(uint32_t))
     scratch.left = <double*>arena.reserve(1, cell_size)
     scratch.running = <double*>arena.reserve(3, cell_size)
     scratch.ordered_cells = <double*>arena.reserve(n_levels, cell_size)

@@ -56,7 +56,7 @@ class Forest:
 
     @property
     def n_bytes(self) -> int:
-        return sum(getattr(self, name).nbytes for name in DTYPES)
+        return sum([array.nbytes for array in vars(self).values()])
 
     def first_rounds(self, n_rounds: int) -> "Forest":
         round_sizes = self.round_sizes[:n_rounds]

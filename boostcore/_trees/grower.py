@@ -130,7 +130,7 @@ class TreeGrower:
         arrays = as_floats(gradient), as_floats(hessian), None if coupling is None else as_floats(coupling)
         rule = "sign-error" if criterion == "error" else criterion
         grown = self._grower.grow(*arrays, outputs, bases, rule, split_by == "rows", seed)
-        if (grown.n_leaves < 0).any():
+        if min(grown.n_leaves.tolist(), default=0) < 0:
             raise ValueError(
                 _describe_fault(dict(zip(("gradient", "hessian", "coupling"), arrays, strict=True)))
             )

@@ -1,5 +1,6 @@
 """What a round returns, and how it becomes scores and model."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,8 +9,7 @@ import numpy as np
 
 from boostcore._base.numerics import Floats
 from boostcore._base.threads import current_team
-from boostcore._core import arithmetic
-from boostcore._core.records import SPLIT, TREE
+from boostcore._core import arithmetic, packing
 from boostcore._trees.forest import Forest
 from boostcore._trees.grower import Trees
 
@@ -54,24 +54,14 @@ class Update:
             raise ValueError("the step has no trees")
         if values.shape not in (shape, (*shape, n_outputs)):
             raise ValueError(f"the leaf values have shape {values.shape}, not (trees, leaves) = {shape}")
-        self._shapes = _describe_trees(trees, values.ndim == 3, n_outputs)
-        self._has_leaf = np.arange(shape[1]) < self._shapes["n_leaves"][:, None]
-        if values.ndim == 3:
-            values = values.transpose(0, 2, 1)[np.repeat(self._has_leaf[:, None], n_outputs, axis=1)]
-        else:
-            values = values[self._has_leaf]
-        if max_step is not None:
-            values = values.clip(-max_step, max_step)
-        with np.errstate(over="ignore"):
-            if n_outputs > 1 and not self.has_splits:  # or the weights' rounding would part tied classes
+        n_leaves = trees.n_leaves
+        self._shapes = packing.describe_trees(n_leaves, trees.outputs, trees.bases, n_outputs, values.ndim == 3)
+        self.has_splits = max(n_leaves.tolist()) > 1
+        if n_outputs > 1 and not self.has_splits:  # or the weights' rounding would part tied classes
+            with np.errstate(over="ignore"):
                 values = np.rint(values * 2.0**24) / 2.0**24 + 0.0
-            self.values = values * learning_rate
-        if not np.isfinite(self.values).all():
-            raise ValueError("a leaf value is NaN or infinite")
-
-    @property
-    def has_splits(self) -> bool:
-        return bool(self._has_leaf[:, 1].any())
+        limit = math.inf if max_step is None else max_step
+        self.values, self.largest = packing.pack_values(values.reshape(*shape, -1), n_leaves, limit, learning_rate)
 
     def apply(self, scores: Floats, out: Floats) -> None:
         trees = self._trees
@@ -79,30 +69,6 @@ class Update:
         arithmetic.add_leaves(current_team(), scores, out, self._shapes, self.values, leaves, trees.which)
 
     def as_forest(self) -> Forest:
-        grown, which, has_split = self._trees.grown, self._trees.which, self._has_leaf[:, 1:]
-        # As opaque bytes, which NumPy copies several times faster than records.
-        splits = grown.splits.view(f"V{SPLIT.itemsize}")[which][has_split].view(SPLIT)
-        level_counts, levels = np.empty(0, np.int32), np.empty(0, np.uint16)
-        if grown.level_sets.size:
-            level_sets = grown.level_sets[which][has_split][splits["is_categorical"] > 0]
-            is_listed = np.unpackbits(level_sets, axis=1, bitorder="little")
-            level_counts, levels = (
-                is_listed.sum(axis=1, dtype=np.int32),
-                is_listed.nonzero()[1].astype(np.uint16),
-            )
-        leaf_weights = self._trees.weight[self._has_leaf]
-        round_sizes = np.array([len(which)], np.int32)
+        splits, level_counts, levels, leaf_weights = packing.pack_trees(self._trees.grown, self._trees.which)
+        round_sizes = np.array([len(self._shapes)], np.int32)
         return Forest(round_sizes, self._shapes, splits, level_counts, levels, self.values, leaf_weights)
-
-
-def _describe_trees(trees: Trees, has_vector_leaves: bool, n_outputs: int) -> np.ndarray:
-    shapes = np.empty((len(trees), 4), np.int32)
-    shapes[:, 0] = trees.n_leaves
-    if has_vector_leaves:
-        shapes[:, 1:] = n_outputs, 0, -1
-    else:
-        shapes[:, 1], shapes[:, 2] = 1, trees.outputs
-        shapes[:, 3] = 1 - trees.outputs if n_outputs == 2 else trees.bases
-        if shapes[:, 2:].max() >= n_outputs or trees.outputs.min() < 0:
-            raise ValueError(f"a tree's output or base is not one of the {n_outputs} scores")
-    return shapes.view(TREE)[:, 0]

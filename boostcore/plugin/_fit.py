@@ -146,9 +146,10 @@ class Fit:
     def total(self, values: Floats) -> float:
         """The sum of a value over the rows, times their sample weights."""
         check_shapes((self.n_rows,), loss=values)
-        values = np.asarray(values, np.float64)
+        if self.sample_weight is None:
+            return total(values)
         with np.errstate(over="ignore"):
-            return total(values if self.sample_weight is None else values * self.sample_weight)
+            return total(values * self.sample_weight)
 
     def buffer(self, name: str) -> Floats:
         """Scratch space shaped like the scores, the same array for each name. A model does not keep it."""

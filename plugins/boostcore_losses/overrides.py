@@ -10,6 +10,7 @@ from boostcore.plugin import Fit, Floats, Loss, Statistics
 Method = Callable[[Any, Fit, Floats], Statistics]
 
 
+@functools.lru_cache(maxsize=64)
 def outdates_statistics(loss_type: type, method: str) -> bool:
     """Whether a subclass has overridden the method since `statistics` was last defined."""
     nearest = next(

@@ -195,6 +195,12 @@ cdef inline double class_gain(const Node* node, const double* left) noexcept nog
     return sum_lanes(squares) / class_balance(node, left) * node.inverse_weight - node.cost
 
 
+cdef inline double gain_at(const Node* node, const double* left) noexcept nogil:
+    if node.criterion >= CLASS_GINI:
+        return class_gain(node, left)
+    return lane(gains_of(node, splat(left[GRADIENT]), splat(left[SPLIT_WEIGHT])), 0)
+
+
 cdef inline double class_bound(const Node* node, const double* start, const double* end) noexcept nogil:
     cdef quad own, others, d, squares = splat(0)
     cdef int i

@@ -3,9 +3,9 @@
 from libc.math cimport INFINITY
 
 from boostcore._core.dataset cimport Group
-from boostcore._core.kernels.growth cimport COUNT, Candidate, Finding, feature_bounds
+from boostcore._core.kernels.growth cimport AFTER_THE_BLOCK, COUNT, Candidate, Finding, feature_bounds
 from boostcore._core.kernels.histogram cimport sum_cells
-from boostcore._core.kernels.search cimport Search, cell_at, is_better, is_edge, scan_side, turn_to
+from boostcore._core.kernels.search cimport Search, cell_at, is_better, scan_side, try_random_edge, turn_to
 from boostcore._core.kernels.vector cimport larger, largest_lane, load, quad, splat
 from boostcore._core.kernels.walk cimport walk_block
 
@@ -13,9 +13,9 @@ from boostcore._core.kernels.walk cimport walk_block
 cdef inline void try_edge(const Search* search, int block, bint missing_left, Candidate* best) noexcept nogil:
     cdef double left_rows = search.scratch.left[COUNT] + cell_at(search, block)[COUNT]
     cdef Candidate edge = Candidate(
-        search.scratch.gains[block], left_rows, search.index, missing_left, block, 0xFFFFFFFFU
+        search.scratch.gains[block], left_rows, search.index, missing_left, block, AFTER_THE_BLOCK
     )
-    if is_edge(search, block) and is_better(&edge, best):
+    if edge.gain > -INFINITY and cell_at(search, block)[COUNT] and is_better(&edge, best):
         best[0] = edge
 
 
@@ -61,6 +61,9 @@ cdef inline Finding explore_group(Search* search, const Group* group, double flo
             ceiling, bounds[index] = bounds[index], -INFINITY
             turn_to(search, index)
             for side in range(search.n_sides):
-                bounds[index] = max(bounds[index], explore_side(search, side, floor, ceiling, &found.best))
+                if search.tree.batch.settings.random_thresholds:
+                    try_random_edge(search, side, &found.best)
+                else:
+                    bounds[index] = max(bounds[index], explore_side(search, side, floor, ceiling, &found.best))
         found.unexplored = max(found.unexplored, bounds[index])
     return found

@@ -36,6 +36,7 @@ cdef enum:
     PREFETCH_ROWS = 48  # how far ahead a list of rows is read; what lies past its end is only ever prefetched
     ROW_LIST = CHUNK + PREFETCH_ROWS  # room for a chunk's selected rows, which are also written a few past the end
     LEAF_MASK = 0x7FFF  # the top bit of a row's leaf marks it as out of the sample
+    AFTER_THE_BLOCK = 0x7FFFFFFF  # in place of a candidate's position
     BAD_STATISTICS = -1  # in place of a tree's leaf count
 
 
@@ -102,6 +103,7 @@ cdef struct Scratch:
     double* left  # a cell
     double* running  # three cells
     double* ordered_cells
+    uint32_t* filled_blocks
     Keyed levels
     Keyed spare_levels
     uint8_t* goes_right

@@ -20,10 +20,14 @@ cdef struct Part:
 cdef inline void sum_cells(double* target, const double* cells, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
     """Add a number of adjacent cells to one."""
     cdef Py_ssize_t i, cell
+    cdef const double* at
     cdef quad total
     for i in range(0, width, 4):
         total = load(target + i)
-        for cell in range(count):
+        for cell in range(0, count & ~3, 4):
+            at = cells + cell * width + i
+            total = total + ((load(at) + load(at + width)) + (load(at + 2 * width) + load(at + 3 * width)))
+        for cell in range(count & ~3, count):
             total = total + load(cells + cell * width + i)
         store(target + i, total)
 

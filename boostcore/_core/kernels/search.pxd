@@ -1,15 +1,16 @@
 """The first stage of the search: from a node's histogram alone, bound what each feature can gain."""
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from boostcore._core.dataset cimport Feature, Group
 from boostcore._core.kernels.categories cimport Levels, bound_levels, cost_of_sorting, order_levels, weigh_levels
-from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, scan
+from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, gain_at, scan
 from boostcore._core.kernels.growth cimport (
-    CLASSES, COUNT, SQUARES, Candidate, Finding, Scratch, Tree, draw_below, feature_bounds,
+    AFTER_THE_BLOCK, CLASSES, COUNT, SQUARES, Candidate, Finding, Scratch, Tree, draw_below, feature_bounds,
 )
-from boostcore._core.kernels.histogram cimport copy_cell
+from boostcore._core.kernels.histogram cimport copy_cell, sum_cells
 from boostcore._core.memory cimport round_up
 
 
@@ -69,7 +70,7 @@ cdef inline void turn_to(Search* search, int index) noexcept nogil:
         search.blocks = Blocks(search.scratch.ordered_cells, round_up(search.levels.count, 4), NULL, NULL)
     else:
         search.blocks = Blocks(cells, feature.n_cells & ~3, NULL, feature.highs)
-        if feature.has_interiors and not search.tree.batch.settings.random_thresholds:
+        if feature.has_interiors:
             search.blocks.lows = feature.lows
         if feature.missing_block >= 0 and cells[feature.missing_block * width + COUNT]:
             search.n_sides = 2
@@ -79,28 +80,8 @@ cdef inline const double* cell_at(const Search* search, Py_ssize_t block) noexce
     return search.blocks.cells + block * search.node.width
 
 
-cdef inline bint is_edge(const Search* search, int block) noexcept nogil:
-    return search.scratch.gains[block] > -INFINITY and cell_at(search, block)[COUNT] > 0
-
-
-cdef inline Extremes keep_random_edge(const Search* search) noexcept nogil:
-    cdef int block, n_edges = 0
-    cdef double gain = -INFINITY
-    for block in range(search.blocks.count):
-        n_edges += is_edge(search, block)
-    cdef Py_ssize_t chosen = draw_below(~search.tree.leaves[search.leaf].seed, search.index, n_edges)
-    for block in range(search.blocks.count):
-        if is_edge(search, block):
-            if chosen == 0:
-                gain = search.scratch.gains[block]
-            else:
-                search.scratch.gains[block] = -INFINITY
-            chosen -= 1
-    return Extremes(gain, gain)
-
-
-cdef inline Extremes scan_side(const Search* search, bint missing_left) noexcept nogil:
-    """Fill the scratch gains and bounds. scratch.left becomes the sum of the rows before the first block."""
+cdef inline void start_side(const Search* search, bint missing_left) noexcept nogil:
+    """Have the blocks ready, and set scratch.left to the sum of the rows before the first."""
     cdef double* start = search.scratch.left
     if search.feature.is_categorical:
         order_levels(&search.node, &search.levels, search.scratch)
@@ -109,8 +90,63 @@ cdef inline Extremes scan_side(const Search* search, bint missing_left) noexcept
         copy_cell(start, cell_at(search, search.feature.missing_block), search.node.width)
     elif search.node.width > CLASSES:
         memset(start, 0, search.node.width * sizeof(double))
-    cdef Extremes extremes = scan(&search.node, search.blocks, start, search.scratch)
-    return keep_random_edge(search) if search.tree.batch.settings.random_thresholds else extremes
+
+
+cdef inline Extremes scan_side(const Search* search, bint missing_left) noexcept nogil:
+    """Fill the scratch gains and bounds."""
+    start_side(search, missing_left)
+    return scan(&search.node, search.blocks, search.scratch.left, search.scratch)
+
+
+cdef inline Py_ssize_t list_filled_blocks(const Search* search, uint32_t* blocks) noexcept nogil:
+    cdef const double* counts = search.blocks.cells + COUNT
+    cdef Py_ssize_t block, count = 0, width = search.node.width
+    for block in range(search.blocks.count):
+        blocks[count] = block
+        count += counts[block * width] > 0
+    return count
+
+
+cdef inline void try_random_edge(const Search* search, bint missing_left, Candidate* best) noexcept nogil:
+    """Draw one of the edges that follow a block with rows, and leave enough rows on both sides."""
+    cdef uint32_t* blocks = search.scratch.filled_blocks
+    cdef double* left = search.scratch.left
+    start_side(search, missing_left)
+    cdef Py_ssize_t first = 0, stop = list_filled_blocks(search, blocks)
+    cdef double left_rows = left[COUNT], right_rows = 0
+    if search.n_sides == 2 and not missing_left:
+        right_rows = cell_at(search, search.feature.missing_block)[COUNT]
+    while first < stop and left_rows + cell_at(search, blocks[first])[COUNT] < search.node.min_rows:
+        left_rows += cell_at(search, blocks[first])[COUNT]
+        first += 1
+    while first < stop and right_rows < search.node.min_rows:
+        stop -= 1
+        right_rows += cell_at(search, blocks[stop])[COUNT]
+    if first == stop:
+        return
+    cdef int block = blocks[first + draw_below(~search.tree.leaves[search.leaf].seed, search.index, stop - first)]
+    sum_cells(left, cell_at(search, blocks[0]), block + 1 - blocks[0], search.node.width)
+    cdef Candidate edge = Candidate(
+        gain_at(&search.node, left), left[COUNT], search.index, missing_left, block, AFTER_THE_BLOCK
+    )
+    if is_better(&edge, best):
+        best[0] = edge
+
+
+cdef inline double bound_feature(const Search* search, Finding* found) noexcept nogil:
+    """The most that the feature's splits can gain, of those that are still to be examined."""
+    cdef double bound = -INFINITY
+    cdef Extremes extremes
+    cdef int side
+    if search.n_sides and search.feature.is_categorical and search.node.criterion == SQUARES:
+        return bound_levels(&search.node, &search.levels)  # so that most are never sorted
+    for side in range(search.n_sides):
+        if search.tree.batch.settings.random_thresholds:
+            try_random_edge(search, side, &found.best)
+        else:
+            extremes = scan_side(search, side)
+            bound, found.reached = max(bound, extremes.bound), max(found.reached, extremes.gain)
+    return bound
 
 
 cdef inline Finding bound_group(Search* search, const Group* group) noexcept nogil:
@@ -118,21 +154,11 @@ cdef inline Finding bound_group(Search* search, const Group* group) noexcept nog
     cdef double* bounds = feature_bounds(search.tree, search.leaf)
     cdef bint draws_features = search.tree.batch.settings.features_per_node > 0
     cdef Finding found = Finding(no_candidate(), -INFINITY, -INFINITY)
-    cdef Extremes extremes
-    cdef double bound
-    cdef int i, index, side
+    cdef int i, index
     for i in range(group.n_features):
-        index, bound = group.features[i], -INFINITY
-        if draws_features and bounds[index] == -INFINITY:
-            continue
-        turn_to(search, index)
-        for side in range(search.n_sides):
-            if search.feature.is_categorical and search.node.criterion == SQUARES:
-                extremes = Extremes(-INFINITY, bound_levels(&search.node, &search.levels))  # most are never sorted
-            else:
-                extremes = scan_side(search, side)
-            bound = max(bound, extremes.bound)
-            found.reached = max(found.reached, extremes.gain)
-        bounds[index] = bound
-        found.unexplored = max(found.unexplored, bound)
+        index = group.features[i]
+        if not draws_features or bounds[index] > -INFINITY:
+            turn_to(search, index)
+            bounds[index] = bound_feature(search, &found)
+            found.unexplored = max(found.unexplored, bounds[index])
     return found
