@@ -28,7 +28,6 @@ class VectorLeaves(Loss):
         return 1
 
     def direction(self, fit: Fit) -> Floats:
-        """The mix of the scores that this round's splits are chosen for: a random one, of length 1."""
-        direction = fit.draw(fit.n_outputs)
-        direction -= total(direction) / fit.n_outputs
+        """The mix of the scores that this round's splits are chosen for: a random half against the rest."""
+        direction = fit.draw(fit.n_outputs).argsort(kind="stable") % 2 - fit.n_outputs // 2 / fit.n_outputs
         return direction / math.sqrt(total(direction * direction))
