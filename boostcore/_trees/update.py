@@ -55,13 +55,17 @@ class Update:
         if values.shape not in (shape, (*shape, n_outputs)):
             raise ValueError(f"the leaf values have shape {values.shape}, not (trees, leaves) = {shape}")
         n_leaves = trees.n_leaves
-        self._shapes = packing.describe_trees(n_leaves, trees.outputs, trees.bases, n_outputs, values.ndim == 3)
+        self._shapes = packing.describe_trees(
+            n_leaves, trees.outputs, trees.bases, n_outputs, values.ndim == 3
+        )
         self.has_splits = max(n_leaves.tolist()) > 1
         if n_outputs > 1 and not self.has_splits:  # or the weights' rounding would part tied classes
             with np.errstate(over="ignore"):
                 values = np.rint(values * 2.0**24) / 2.0**24 + 0.0
         limit = math.inf if max_step is None else max_step
-        self.values, self.largest = packing.pack_values(values.reshape(*shape, -1), n_leaves, limit, learning_rate)
+        self.values, self.largest = packing.pack_values(
+            values.reshape(*shape, -1), n_leaves, limit, learning_rate
+        )
 
     def apply(self, scores: Floats, out: Floats) -> None:
         trees = self._trees

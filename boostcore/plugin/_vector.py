@@ -21,7 +21,9 @@ class VectorLeaves(Loss):
         if fit.n_outputs <= 2:
             return super().round(fit)
         _, gradient, hessian, coupling = fit.statistics
-        trees = fit.grow_along(self.direction(fit), gradient, hessian, coupling=coupling, split_by=self.split_by)
+        trees = fit.grow_along(
+            self.direction(fit), gradient, hessian, coupling=coupling, split_by=self.split_by
+        )
         return Step(trees, fit.solve_leaves(trees, gradient, hessian, coupling=coupling))
 
     def count_trees_grown(self, n_outputs: int) -> int:
