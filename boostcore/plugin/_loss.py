@@ -11,7 +11,7 @@ from boostcore._base.link import Link
 from boostcore._base.numerics import Floats, log, total
 from boostcore._trees.grower import Trees
 from boostcore._trees.update import Step, Stop
-from boostcore.plugin._constant import best_constant
+from boostcore.plugin._constant import starting_constant
 from boostcore.plugin._fit import Fit, Statistics
 
 CONTRACT_VERSION = 1
@@ -127,7 +127,7 @@ class RegressionLoss(Loss):
     converged_at = -math.inf  # targets come in any units, so no loss is small in itself
 
     def start(self, fit: Fit) -> Floats:
-        return np.array([0.0 if self.init == "zero" else best_constant(fit, self.loss)])
+        return np.array([0.0 if self.init == "zero" else starting_constant(fit, self.loss)])
 
     def link(self, n_classes: int) -> Link | None:
         return Link("identity") if super().link(n_classes) else None
