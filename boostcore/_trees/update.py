@@ -60,8 +60,7 @@ class Update:
         )
         self.has_splits = max(n_leaves.tolist()) > 1
         if n_outputs > 1 and not self.has_splits:  # or the weights' rounding would part tied classes
-            with np.errstate(over="ignore"):
-                values = np.rint(values * 2.0**24) / 2.0**24 + 0.0
+            values = _drop_rounding(values, trees)
         limit = math.inf if max_step is None else max_step
         self.values, self.largest = packing.pack_values(
             values.reshape(*shape, -1), n_leaves, limit, learning_rate
@@ -76,3 +75,12 @@ class Update:
         splits, level_counts, levels, leaf_weights = packing.pack_trees(self._trees.grown, self._trees.which)
         round_sizes = np.array([len(self._shapes)], np.int32)
         return Forest(round_sizes, self._shapes, splits, level_counts, levels, self.values, leaf_weights)
+
+
+def _drop_rounding(values: Floats, trees: Trees) -> Floats:
+    """Round to 24 binary places, or to more if the loss keeps its scores on a smaller scale than 1."""
+    with np.errstate(all="ignore"):
+        # The step that the leaves would take if all their rows pulled the same way.
+        scale = np.abs(values).max() * trees.absolute_gradient.max() / np.abs(trees.gradient).max()
+        places = 24 - (math.frexp(scale)[1] if 0 < scale < 1 else 0)
+        return np.ldexp(np.rint(np.ldexp(values, places)), -places) + 0.0
