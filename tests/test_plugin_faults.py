@@ -17,12 +17,12 @@ from plain_loss import Plain, variant, with_derivatives
 
 import boostcore
 from boostcore import PluginError
-from boostcore.plugin import BaseClassSearch, Link, RegressionLoss, Step, Stop, exp, softmax
+from boostcore.plugin import BaseClassSearch, Link, RegressionLoss, Step, Stop, VectorLeaves, exp, softmax
 from boostcore.testing import check_loss
 
 FAILS_IN_ROUND_3 = """
 import numpy as np
-from boostcore.plugin import BaseClassSearch
+from boostcore.plugin import BaseClassSearch, VectorLeaves
 from plain_loss import Plain
 
 class Mine({bases}):
@@ -35,7 +35,7 @@ class Mine({bases}):
 """
 
 
-@pytest.mark.parametrize("bases", ["Plain", "BaseClassSearch, Plain"])
+@pytest.mark.parametrize("bases", ["Plain", "BaseClassSearch, Plain", "VectorLeaves, Plain"])
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
@@ -109,7 +109,7 @@ def test_a_careless_loss_is_told_what_is_wrong(three_classes, loss, cause):
         boostcore.train(X, y, loss, n_estimators=2).predict(X)
 
 
-@pytest.mark.parametrize("mixins", [(), (BaseClassSearch,)])
+@pytest.mark.parametrize("mixins", [(), (BaseClassSearch,), (VectorLeaves,)])
 @pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize("convert", [np.ndarray.tolist, np.asfortranarray, lambda a: a.astype(np.float32)])
 def test_lists_and_other_layouts_and_types_train(three_classes, convert, is_weighted, mixins):
@@ -350,7 +350,7 @@ class Poisson(RegressionLoss):
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
-def test_the_default_start_minimises_the_loss(unit):
+def test_the_default_start_minimises_a_loss_on_the_log_scale(unit):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(301, 2))
     y = unit * rng.poisson(100 * np.exp(X[:, 0] / 5))
@@ -361,8 +361,57 @@ def test_the_default_start_minimises_the_loss(unit):
     model = boostcore.train(X, y, Poisson, n_estimators=3)
     assert model.predict(X, n_rounds=0)[0] == pytest.approx(y.mean(), rel=1e-4, abs=0)
     assert model.predict(X).max() < y.max()
-    assert start(lambda _, y, s: np.abs(y - s[0])) == pytest.approx(np.median(y), rel=1e-6, abs=0)
     assert start(lambda _, y, s: (np.log(y) - s[0]) ** 2) == pytest.approx(np.log(y).mean(), abs=1e-4)
+
+
+def pinball(quantile, of_target, of_score):
+    def loss(self, y, scores):
+        residuals = of_target(y) - of_score(scores[0])
+        return np.maximum(quantile * residuals, (quantile - 1) * residuals)
+
+    def derivatives(self, y, scores):
+        return (of_target(y) <= of_score(scores)) - quantile, np.ones_like(scores)
+
+    return variant(RegressionLoss, loss=loss, derivatives=derivatives)
+
+
+@pytest.mark.parametrize("quantile", [0.02, 0.2, 0.5, 0.9])
+@pytest.mark.parametrize("scales", [(np.asarray, np.asarray), (np.log1p, np.asarray), (np.asarray, exp)])
+def test_a_quantile_loss_does_not_start_where_rows_tie(quantile, scales):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2))
+    for y in (rng.poisson(np.exp(X[:, 0])), np.clip(np.round(3 + X[:, 0]), 1, 5)):
+        model = boostcore.train(X, y, pinball(quantile, *scales), n_estimators=10)
+        assert model.n_rounds == 10
+        assert model.start[0] == pytest.approx(y.mean())
+
+
+def test_a_quantile_of_large_counts_starts_at_the_mean_unless_its_link_is_the_log():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(301, 2)), rng.poisson(100, 301)
+    plain, logged = (
+        boostcore.train(X, y, pinball(0.9, np.asarray, link), n_estimators=1) for link in (np.asarray, exp)
+    )
+    assert plain.start[0] == pytest.approx(y.mean())
+    assert np.exp(logged.start[0]) == pytest.approx(np.quantile(y, 0.9))
+
+
+@pytest.mark.parametrize("mixins", [(), (VectorLeaves,)])
+@pytest.mark.parametrize("unit", [1, 1e-6, 1e-12])
+def test_rounds_with_no_split_fit_scores_of_any_scale(unit, mixins):
+    def derivatives(self, y, scores):
+        gradient, hessian, coupling = Plain().derivatives(y, scores / unit)
+        return gradient / unit, hessian / unit**2, coupling / unit
+
+    scaled = variant(
+        init="zero",
+        loss=lambda _, y, scores: Plain().loss(y, scores / unit),
+        derivatives=derivatives,
+        probabilities=lambda _, scores: softmax(scores / unit),
+    )
+    X, y = np.zeros((100, 1)), np.repeat([0, 1, 2], [10, 30, 60])
+    model = boostcore.train(X, y, type("L", (*mixins, scaled), {}), n_estimators=40, learning_rate=0.5)
+    assert model.predict_proba(X)[0] == pytest.approx([0.1, 0.3, 0.6], abs=1e-5)
 
 
 def test_a_trees_leaves_do_not_depend_on_the_other_trees_bases(three_classes):

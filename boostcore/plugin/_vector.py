@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from boostcore._base.numerics import Floats, total
 from boostcore._trees.update import Step, Stop
-from boostcore.plugin._fit import Fit
+from boostcore.plugin._fit import Fit, check_shapes
 from boostcore.plugin._loss import Loss
 
 
@@ -21,9 +23,19 @@ class VectorLeaves(Loss):
         if fit.n_outputs <= 2:
             return super().round(fit)
         _, gradient, hessian, coupling = fit.statistics
-        trees = fit.grow_along(
-            self.direction(fit), gradient, hessian, coupling=coupling, split_by=self.split_by
-        )
+        check_shapes(fit.scores.shape, gradient=gradient, hessian=hessian)
+        if coupling is not None:
+            check_shapes(fit.scores.shape, coupling=coupling)
+        if np.min(hessian) < 0:  # the sum along the direction would hide it
+            raise ValueError(f"the hessian is negative at row {np.argmin(hessian) % fit.n_rows}")
+        direction = self.direction(fit)
+        if not np.isfinite(direction).all():
+            raise ValueError("the direction is NaN or infinite")
+        trees = fit.grow_along(direction, gradient, hessian, coupling=coupling, split_by=self.split_by)
+        if trees.n_leaves[0] == 1:
+            # The classes that a split would part may cancel within each half, and training would end here.
+            uneven = _centred_unit(fit.draw(fit.n_outputs))
+            trees = fit.grow_along(uneven, gradient, hessian, coupling=coupling, split_by=self.split_by)
         return Step(trees, fit.solve_leaves(trees, gradient, hessian, coupling=coupling))
 
     def count_trees_grown(self, n_outputs: int) -> int:
@@ -31,5 +43,9 @@ class VectorLeaves(Loss):
 
     def direction(self, fit: Fit) -> Floats:
         """The mix of the scores that this round's splits are chosen for: a random half against the rest."""
-        direction = fit.draw(fit.n_outputs).argsort(kind="stable") % 2 - fit.n_outputs // 2 / fit.n_outputs
-        return direction / math.sqrt(total(direction * direction))
+        return _centred_unit(fit.draw(fit.n_outputs).argsort(kind="stable").astype(float) % 2)
+
+
+def _centred_unit(direction: Floats) -> Floats:
+    centred = direction - total(direction) / len(direction)
+    return centred / math.sqrt(total(centred * centred))

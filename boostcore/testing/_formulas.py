@@ -11,6 +11,7 @@ from boostcore._base.numerics import Floats
 from boostcore.plugin._base_class import BaseClassSearch
 from boostcore.plugin._fit import Statistics, check_shapes, read_only
 from boostcore.plugin._loss import Loss
+from boostcore.plugin._vector import VectorLeaves
 from boostcore.testing._problem import Problem, require
 
 _STEP = 1e-3
@@ -139,7 +140,7 @@ def _check_statistics(loss: Loss, problem: Problem, statistics: Statistics) -> N
         np.allclose(statistics.loss, loss.loss(problem.y, problem.scores)),
         "statistics() and loss() give different losses",
     )
-    needs_derivatives = type(loss).round in (Loss.round, BaseClassSearch.round)
+    needs_derivatives = type(loss).round in (Loss.round, BaseClassSearch.round, VectorLeaves.round)
     for name in ("gradient", "hessian", "coupling"):
         values = getattr(statistics, name)
         if values is not None or (needs_derivatives and name != "coupling"):
