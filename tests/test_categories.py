@@ -15,23 +15,27 @@ def best_level_split(x, g, h, l2, min_rows):
     """The largest gain of any cut in the levels' order, from docs/architecture.md's formulas."""
     levels = np.unique(x, return_inverse=True)[1]  # NaN is one of them
     G, H, rows = (np.bincount(levels, values) for values in (g, h, None))
-    n_levels, mean, damping = len(G), g.sum() / h.sum(), 10 * h.mean()
+    n_levels, mean, damping = len(G), g.sum() / h.sum(), 30 * h.mean()
     if n_levels < 2:
         return -np.inf
-    noise, prior = ((g - g.mean()) ** 2).sum() / h.sum(), 0
+    prior = 0
     if n_levels > 5:
-        freedom, counted = H / (H + damping) * (1 - H / h.sum()), noise * (n_levels - 5) / (n_levels - 1)
-        by_chance = counted * (freedom.sum() + np.sqrt(2 * freedom.sum()))
+        within = ((g - (G / rows)[levels]) ** 2).sum() + 5 * n_levels * g.var()
+        noise = within / (len(g) + 4 * n_levels) / h.mean() * (n_levels - 5) / (n_levels - 1)
+        freedom = H / (H + damping) * (1 - H / h.sum())
+        by_chance = noise * (freedom.sum() + np.sqrt(2 * freedom.sum()))
         evidence = ((G - H * mean) ** 2 / (H + damping)).sum() - by_chance
-        if evidence <= 0:
+        prior = noise * (freedom * H).sum() / evidence if evidence > 0 else np.inf
+        if rows.mean() >= 20:
+            prior = min(prior, 4 * h.sum() / np.sqrt(n_levels))
+        if prior == np.inf:
             return -np.inf
-        prior = counted * (freedom * H).sum() / evidence
-    centre = np.average(G / H, weights=H / (H + prior / 4))
+    centre = np.average(G / H, weights=H / (H + prior / 4)) if prior else mean
     order = np.argsort((G - H * centre) / (H + max(prior, damping)))
     shrunk = np.column_stack([H * (G + prior / 4 * centre) / (H + prior / 4), H])[order]
     cuts = np.arange(n_levels) >= np.arange(1, n_levels)[:, None]
     cuts = cuts[np.minimum(cuts @ rows[order], ~cuts @ rows[order]) >= min_rows]
-    return oracle.gains(cuts, shrunk, oracle.squares(l2)).max(initial=-np.inf) - noise * (n_levels > 2)
+    return oracle.gains(cuts, shrunk, oracle.squares(l2)).max(initial=-np.inf)
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -123,3 +127,17 @@ def test_a_thousand_levels_of_noise_cost_nothing(rarity):
         return -np.log(model.predict_proba(X[8000:])[np.arange(20_000), y[8000:]]).mean()
 
     assert log_loss(X, categorical_features=[3]) < 1.01 * log_loss(X[:, :3])
+
+
+def test_one_strong_level_among_many_is_learned():
+    levels = np.random.default_rng(0).integers(0, 300, (6000, 1))
+    model = boostcore.train(levels, levels[:, 0] == 7, categorical_features=[0], n_estimators=60)
+    assert model.predict_proba([[7]])[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_levels_that_matter_only_together_are_learned(seed):
+    X = np.random.default_rng(seed).integers(0, 20, (3000, 2))
+    y = X.sum(axis=1) % 2
+    model = boostcore.train(X[:2000], y[:2000], categorical_features=[0, 1], n_estimators=100)
+    assert np.mean(model.predict(X[2000:]) != y[2000:]) < 0.02

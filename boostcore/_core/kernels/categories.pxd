@@ -24,7 +24,9 @@ from boostcore._core.radix cimport key_of, radix_sort
 cdef enum:
     FREE_LEVELS = 5  # so many are not shrunk, and their noise is not held against more
     PRIOR_DIVISOR = 4
-    DAMPING_ROWS = 10  # average rows added to each level, so that a tiny one neither is evidence nor sorts far out
+    DAMPING_ROWS = 30  # average rows added to each level, so that a tiny one is little evidence and sorts near the centre
+    NOISE_ROWS = 5
+    COMMON_ROWS = 20  # in the average level
 
 
 # A feature's levels that have rows in a node. The missing rows are a level too.
@@ -52,16 +54,25 @@ cdef inline double damping_of(const Node* node) noexcept nogil:
     return DAMPING_ROWS * node.weight / node.count
 
 
-cdef inline double noise_of(const Node* node) noexcept nogil:
-    """The variance that a level's sums would have by chance, for each unit of its weight."""
-    cdef double share, impurity = 0, squares = node.totals[node.width + SQUARED_GRADIENT] * node.square_unit
+cdef inline double noise_of(const Node* node, const Levels* levels) noexcept nogil:
+    """The variance that a level's sums would have by chance, for each unit of its weight.
+
+    It is measured within the levels, or one strong level would pass for noise. Tiny levels show little of it, so
+    each gets a few more rows that have the node's whole variance.
+    """
+    cdef double squares = node.totals[node.width + SQUARED_GRADIENT] * node.square_unit
+    cdef double overall = squares, within = squares
+    cdef const double* cell
+    cdef Py_ssize_t i
     cdef int sum
-    if node.criterion < CLASS_GINI:
-        return max(squares - node.gradient * node.gradient / node.count, 0) / node.weight
-    for sum in range(CLASSES, node.width):
-        share = node.totals[sum] / node.weight
-        impurity += share * (1 - share)
-    return squares * impurity / node.weight
+    for sum in range(first_sum(node), end_of_sums(node)):
+        overall -= node.totals[sum] * node.totals[sum] / node.count
+        for i in range(levels.count):
+            cell = level_cell(node, levels, i)
+            within -= cell[sum] * cell[sum] / cell[COUNT]
+    cdef double added = NOISE_ROWS * levels.count
+    cdef double by_row = (max(within, 0) + added * max(overall, 0) / node.count) / (node.count - levels.count + added)
+    return by_row * node.count / node.weight
 
 
 # How far levels lie from the node's mean, and what would be expected.
@@ -86,13 +97,16 @@ cdef inline Spread measure_spread(const Node* node, const Levels* levels, int su
     return spread
 
 
-cdef inline double estimate_prior(const Node* node, Spread spread, int n_levels) noexcept nogil:
+cdef inline double estimate_prior(const Node* node, const Levels* levels, Spread spread) noexcept nogil:
     """By the method of moments, counting as evidence only what exceeds the noise by a standard deviation."""
-    cdef double noise = noise_of(node) * max(n_levels - FREE_LEVELS, 0) / (n_levels - 1)
+    cdef double noise = noise_of(node, levels) * (levels.count - FREE_LEVELS) / (levels.count - 1)
     cdef double evidence = spread.found - noise * (spread.by_noise + sqrt(2 * max(spread.by_noise, 0)))
-    if not noise:
-        return 0
-    return noise * max(spread.by_levels, 0) / evidence / PRIOR_DIVISOR if evidence > 0 else INFINITY
+    cdef double prior = noise * max(spread.by_levels, 0) / evidence / PRIOR_DIVISOR if evidence > 0 else INFINITY
+    # Common levels always offer a split, which gains less than an ordered feature's does by chance. It is a last
+    # resort, and may open an interaction.
+    if node.count >= COMMON_ROWS * levels.count:
+        return min(prior, node.weight / sqrt(levels.count))
+    return prior
 
 
 cdef inline Levels weigh_levels(
@@ -114,13 +128,8 @@ cdef inline Levels weigh_levels(
         if spread.found > widest:
             levels.leading_sum, widest = sum, spread.found
     spread.found = found
-    levels.prior = estimate_prior(node, spread, levels.count)
+    levels.prior = estimate_prior(node, &levels, spread) if levels.count > FREE_LEVELS else 0
     return levels
-
-
-cdef inline double cost_of_sorting(const Node* node, const Levels* levels) noexcept nogil:
-    """The order is one more thing fitted, which gains one unit of noise by chance. Two levels need no order."""
-    return noise_of(node) if levels.count > 2 and node.criterion in (SQUARES, CLASS_GINI) else 0
 
 
 cdef inline double centre_of(const Node* node, const Levels* levels, int sum) noexcept nogil:
@@ -150,7 +159,7 @@ cdef inline double bound_levels(const Node* node, const Levels* levels) noexcept
         gap = shrunk_mean(level_cell(node, levels, i), GRADIENT, centre, levels.prior) - mean
         gain += level_cell(node, levels, i)[SPLIT_WEIGHT] * gap * gap
     cdef double rounding = 1e-9 * (gain + mean * node.gradient)
-    return gain * node.weight / (node.weight + node.l2) - cost_of_sorting(node, levels) + rounding
+    return gain * node.weight / (node.weight + node.l2) + rounding
 
 
 cdef inline void shrink_ordered(const Node* node, const Levels* levels, double* ordered_cells) noexcept nogil:

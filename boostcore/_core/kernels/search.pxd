@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 from boostcore._core.dataset cimport Feature, Group
-from boostcore._core.kernels.categories cimport Levels, bound_levels, cost_of_sorting, order_levels, weigh_levels
+from boostcore._core.kernels.categories cimport Levels, bound_levels, order_levels, weigh_levels
 from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, gain_at, scan
 from boostcore._core.kernels.growth cimport (
     AFTER_THE_BLOCK, CLASSES, COUNT, SQUARES, Candidate, Finding, Scratch, Tree, draw_below, feature_bounds,
@@ -25,7 +25,6 @@ cdef struct Search:
     Levels levels  # if it is categorical
     Blocks blocks
     int n_sides  # that missing rows can take
-    double node_cost
 
 
 cdef inline Candidate no_candidate() noexcept nogil:
@@ -45,7 +44,7 @@ cdef inline bint is_better(const Candidate* a, const Candidate* b) noexcept nogi
 
 cdef inline Search start_search(const Tree* tree, int leaf, const Node* node, int thread) noexcept nogil:
     cdef Search search
-    search.tree, search.leaf, search.node, search.node_cost = tree, leaf, node[0], node.cost
+    search.tree, search.leaf, search.node = tree, leaf, node[0]
     search.scratch = &tree.batch.scratch[thread]
     return search
 
@@ -58,14 +57,13 @@ cdef inline void turn_to(Search* search, int index) noexcept nogil:
     cdef const Feature* feature = &search.tree.batch.data.features[index]
     cdef const double* cells = cells_of(search.tree, search.leaf, feature)
     cdef Py_ssize_t width = search.node.width
-    search.index, search.feature, search.n_sides, search.node.cost = index, feature, 1, search.node_cost
+    search.index, search.feature, search.n_sides = index, feature, 1
     if feature.zero_block >= 0 and (
         cells[feature.zero_block * width + COUNT] > search.node.count - search.node.min_rows
     ):
         search.n_sides = 0
     elif feature.is_categorical:
         search.levels = weigh_levels(&search.node, feature, cells, search.scratch)
-        search.node.cost += cost_of_sorting(&search.node, &search.levels)
         search.n_sides = search.levels.prior < INFINITY
         search.blocks = Blocks(search.scratch.ordered_cells, round_up(search.levels.count, 4), NULL, NULL)
     else:
