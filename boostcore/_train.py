@@ -4,14 +4,18 @@ import dataclasses
 import inspect
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from boostcore import limits
-from boostcore._base.parameters import KEPT_PARAMETERS, Parameters
+from boostcore._base.parameters import KEPT_PARAMETERS, REGRESSION_LOSS, Parameters
 from boostcore._base.threads import Threads
 from boostcore._training.data import TrainingData, prepare
+from boostcore._training.progress import ProgressBar
 from boostcore._training.run import Callback, Run
+from boostcore._tuning.task import Task
+from boostcore._tuning.tune import tune
+from boostcore.inputs import has_fractions
 from boostcore.model import Model
 from boostcore.plugin._definition import check_definition
 from boostcore.plugin._loss import Loss
@@ -29,7 +33,7 @@ def train(
     callbacks: Iterable[Callback] | None = None,
     **keywords: Any,
 ) -> Model:
-    """Train a boosted model.
+    """Train a boosted model. Unless `n_estimators` is given, it tunes the settings that are not.
 
     X: An array, a list of rows, a pandas, Polars or Arrow table, or a SciPy sparse matrix.
     y: Labels of any one type, or values for a regression loss.
@@ -46,12 +50,14 @@ def train(
             keywords = _inherit(init_model, keywords)
         parameters = Parameters.from_keywords(keywords)
         callbacks = _check_callbacks(callbacks)
-        loss, origin = resolve_loss(parameters.loss, parameters.loss_params)
+        is_named = parameters.loss is not None
+        chosen = parameters.loss if is_named else _default_loss(parameters, y)
+        loss, origin = resolve_loss(chosen, parameters.loss_params)
         if init_model is not None:
             _check_same_loss(init_model, loss, origin)
         if parameters.random_state is None:
             parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
-        is_regression = loss.is_regression if "loss" in keywords else None
+        is_regression = loss.is_regression if is_named or loss.is_regression else None
         data = prepare(X, y, sample_weight, eval_set, parameters, is_regression, init_model)
         model = train_prepared(data, loss, origin, parameters, init_model, callbacks)
     for where, unseen in data.unseen.items():
@@ -70,11 +76,16 @@ def train_prepared(
     """`train` on data that is already encoded, which many fits can share."""
     with origin.blame("to start"):
         check_definition(type(loss))
-        parameters = _fill_in_defaults(parameters, loss, data)
         n_cells = loss.count_trees_grown(data.n_outputs) * len(data.training.y)
     limits.check_limit("class pairs times rows (use a smaller search)", n_cells, limits.MAX_SCORE_CELLS)
-    with Threads(parameters.n_jobs):
-        return Run(loss, origin, data, parameters, init_model).finish(callbacks)
+    with Threads(parameters.n_jobs), closing(ProgressBar(parameters.verbose)) as bar:
+        if parameters.is_tuned(loss.tuning):
+            return tune(Task(loss, origin, data, parameters), callbacks, bar)
+        return Run(loss, origin, data, parameters, init_model).finish(callbacks, bar)
+
+
+def _default_loss(parameters: Parameters, y: Any) -> str:
+    return REGRESSION_LOSS if has_fractions(y) else parameters.classification_loss()
 
 
 @contextmanager
@@ -84,19 +95,25 @@ def _leaving_on_interrupt(init_model: Model | None) -> Iterator[None]:
         yield
     except KeyboardInterrupt as interrupt:
         vars(interrupt).setdefault("model", init_model)
+        interrupt.add_note("The model so far is this exception's `model`: sys.last_value.model")
         raise
 
 
 def _inherit(init_model: Model, keywords: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(init_model, Model):
         raise TypeError(f"init_model must be a boostcore.Model, not {type(init_model).__name__}")
+    if keywords.get("tuning") not in (None, "off"):
+        raise ValueError(
+            "tuning cannot continue init_model, whose settings are already chosen. Leave one of them out"
+        )
     inherited = {name: init_model.params[name] for name in KEPT_PARAMETERS if name in init_model.params}
     inherited["class_weight"] = init_model.class_weight
-    if "loss" not in keywords:
+    if keywords.get("loss") is None:
+        keywords = {name: value for name, value in keywords.items() if name != "loss"}
         inherited["loss"] = init_model.get_loss()
     elif isinstance(keywords["loss"], str) and keywords["loss"] == init_model.origin.name:
         keywords = keywords | {"loss": init_model.get_loss()}
-    return inherited | keywords
+    return inherited | keywords | {"tuning": "off"}
 
 
 def _check_same_loss(init_model: Model, loss: Loss, origin: Origin) -> None:
@@ -114,23 +131,11 @@ def _check_callbacks(callbacks: Any) -> list[Callback]:
     return listed
 
 
-def _fill_in_defaults(parameters: Parameters, loss: Loss, data: TrainingData) -> Parameters:
-    l2 = parameters.l2_regularization
-    return dataclasses.replace(
-        parameters,
-        l2_regularization=float(loss.l2_regularization) if l2 is None else l2,
-        learning_rate=parameters.learning_rate or loss.learning_rate,
-        max_leaf_nodes=parameters.max_leaf_nodes or loss.max_leaf_nodes,
-        min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, len(data.training.y)),
-    )
-
-
 def _document_parameters() -> None:
     """Show the parameters in help() and in editors' completions, without a second list of them."""
     fields = dataclasses.fields(Parameters)
     signature = inspect.signature(train)
     own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
-    own[2] = own[2].replace(default=Parameters.loss)
     shared = [
         inspect.Parameter(f.name, inspect.Parameter.KEYWORD_ONLY, default=f.default) for f in fields[1:]
     ]

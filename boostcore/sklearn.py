@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from boostcore._base.numerics import Floats
-from boostcore._base.parameters import Parameters
+from boostcore._base.parameters import REGRESSION_LOSS, Parameters
 from boostcore._train import train
 from boostcore._training.run import Callback
 from boostcore.inputs._rows import as_narwhals
@@ -84,7 +84,7 @@ class _Booster(BaseEstimator):
             eval_set=eval_set,
             init_model=init_model,
             callbacks=callbacks,
-            **self._training_parameters(),
+            **self._training_parameters(init_model),
         )
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = self.model_.n_features_in_
@@ -117,14 +117,18 @@ class _Booster(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _training_parameters(self) -> dict[str, Any]:
+    def _training_parameters(self, init_model: Model | None) -> dict[str, Any]:
         # Not get_params, which in a user's subclass may hold others.
         names = (field.name for field in dataclasses.fields(Parameters))
         keywords = {name: getattr(self, name) for name in names if hasattr(self, name)}
         if isinstance(self.random_state, np.random.RandomState):
             keywords["random_state"] = int(self.random_state.randint(2**31 - 1))
         parameters = Parameters(**keywords)
-        loss, origin = resolve_loss(parameters.loss, parameters.loss_params)
+        if parameters.loss is None and isinstance(init_model, Model):
+            keywords["loss"] = init_model.get_loss()
+        elif parameters.loss is None:  # named, since the estimator's class says what y is
+            keywords["loss"] = REGRESSION_LOSS if is_regressor(self) else parameters.classification_loss()
+        loss, origin = resolve_loss(keywords["loss"], parameters.loss_params)
         if loss.is_regression != is_regressor(self):
             kind, other = (
                 ("regression", "Regressor") if loss.is_regression else ("classification", "Classifier")
@@ -159,7 +163,7 @@ class _Booster(BaseEstimator):
         return frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
 
 
-def _add_parameters(estimator: Any, default_loss: str, leave_out: tuple[str, ...] = ()) -> None:
+def _add_parameters(estimator: Any, default_loss: str | None, leave_out: tuple[str, ...] = ()) -> None:
     """Give a class the constructor and help of `Parameters`. scikit-learn reads the signature."""
     fields = [field for field in dataclasses.fields(Parameters) if field.name not in leave_out]
     Parameter = inspect.Parameter
@@ -219,5 +223,5 @@ class BoostRegressor(RegressorMixin, _Booster):
     """Boosted trees for regression. After `fit`, `model_` is the `boostcore.Model`."""
 
 
-_add_parameters(BoostClassifier, Parameters.loss)
-_add_parameters(BoostRegressor, "squared-error", leave_out=("class_weight",))
+_add_parameters(BoostClassifier, None)
+_add_parameters(BoostRegressor, REGRESSION_LOSS, leave_out=("class_weight",))

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import boostcore.plugin
-from boostcore._base.parameters import Parameters
 from boostcore.plugin._registry import BUILT_IN, registered_losses
 
 ROOT = Path(__file__).parents[1]
@@ -17,7 +16,7 @@ PLUGIN_FILES = sorted(
 )
 ENGINE_FILES = sorted(
     path
-    for package in ("_base", "_core", "_modelfile", "_training", "_trees", "plugin")
+    for package in ("_base", "_core", "_modelfile", "_training", "_trees", "_tuning", "plugin")
     for path in (ROOT / "boostcore" / package).rglob("*")
     if path.suffix in (".py", ".pyx", ".pxd", ".pxi")
 )
@@ -78,7 +77,9 @@ def test_the_engine_knows_no_loss_by_name():
     names = [origin.name for origin in registered_losses().values() if origin.distribution == BUILT_IN]
     needles = ["boostcore_losses", *(f'"{name}"' for name in names)]
     found = [(path.name, needle) for path in ENGINE_FILES for needle in needles if needle in path.read_text()]
-    assert found == [("parameters.py", f'"{Parameters.loss}"')]  # the default has to be named somewhere
+    assert found == [
+        ("parameters.py", f'"{name}"') for name in ("abc-logit", "squared-error", "vector-logit")
+    ]  # the defaults
 
 
 def test_every_module_is_public_by_name_or_visibly_private():

@@ -14,6 +14,10 @@ from boostcore._base.metrics import FORMULAS, check_metrics
 
 Check = Callable[[str, Any], Any]
 
+DEFAULT_ROUNDS = 100
+REGRESSION_LOSS = "squared-error"
+_TUNED_LOSS, _FIXED_LOSS = "vector-logit", "abc-logit"
+
 
 def _parameter(default: Any, help: str, check: Check | None = None, *, optional: bool = False) -> Any:
     """Parameters without a check are checked against the loss or the data."""
@@ -49,24 +53,38 @@ def _check_verbose(name: str, value: Any) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class Parameters:
-    loss: Any = _parameter("abc-logit", "A registered loss's name, or a loss object.")
+    loss: Any = _parameter(
+        None,
+        f"A registered loss's name, or a loss object. By default {_TUNED_LOSS}; without tuning, {_FIXED_LOSS}; "
+        f"for a target with fractions, {REGRESSION_LOSS}.",
+    )
     loss_params: Mapping[str, Any] | None = _parameter(None, "The loss's own parameters.", _check_mapping)
-    n_estimators: int = _parameter(100, "Boosting rounds.", _integer(1, limits.MAX_ROUNDS))
+    tuning: str | None = _parameter(
+        None,
+        '"quick" chooses the settings that are not given on held-out rows, and "off" uses fixed defaults. '
+        'By default "quick", unless n_estimators or init_model is given or the loss is an AdaBoost.',
+        partial(check_choice, choices=("off", "quick")),
+    )
+    n_estimators: int | None = _parameter(
+        None, f"Boosting rounds; by default tuned, or {DEFAULT_ROUNDS}.", _integer(1, limits.MAX_ROUNDS)
+    )
     learning_rate: float | None = _parameter(
-        None, "Shrinkage of each round; by default the loss's own.", partial(check_number, at_most=1e6)
+        None,
+        "Shrinkage of each round; by default tuned, or the loss's own.",
+        partial(check_number, at_most=1e6),
     )
     max_leaf_nodes: int | None = _parameter(
-        None, "Leaves in a tree; by default the loss's own.", _integer(2, limits.MAX_LEAVES)
+        None, "Leaves in a tree; by default tuned, or the loss's own.", _integer(2, limits.MAX_LEAVES)
     )
     min_samples_leaf: int | None = _parameter(
         None,
-        "Fewest rows in a leaf; by default the loss's own, or a twentieth of the rows if less.",
+        "Fewest rows in a leaf; by default tuned, or the loss's own up to a twentieth of the rows.",
         _integer(1),
     )
     max_depth: int | None = _parameter(None, "Most splits from a tree's root to a leaf.", _integer(1))
     l2_regularization: float | None = _parameter(
         None,
-        "Added to a leaf's summed hessian; by default the loss's own, which is 1 for all but the AdaBoosts.",
+        "Added to a leaf's summed hessian; by default tuned, or the loss's own (1; for the AdaBoosts, 0).",
         partial(check_number, allow_zero=True),
     )
     max_bins: int | None = _parameter(
@@ -78,11 +96,13 @@ class Parameters:
         1.0, "Share of the rows drawn for each round.", partial(check_number, at_most=1)
     )
     max_features: int | float | str | None = _parameter(
-        None, 'Features drawn for each node: a count, a share, "sqrt" or "log2".', _check_max_features
+        None,
+        'Features drawn for each node: a count, a share, "sqrt" or "log2"; by default tuned, or all.',
+        _check_max_features,
     )
-    splitter: str = _parameter(
-        "best",
-        '"best", or "random" for the best of one random threshold per feature.',
+    splitter: str | None = _parameter(
+        None,
+        '"best", or "random" for the best of one random threshold per feature; by default tuned, or "best".',
         partial(check_choice, choices=("best", "random")),
     )
     categorical_features: Any = _parameter(
@@ -130,6 +150,13 @@ class Parameters:
                 raise TypeError(f"there is no parameter {name!r}. {suggest(name, PARAMETER_NAMES)}")
         return cls(**keywords)
 
+    def is_tuned(self, loss_default: str = "quick") -> bool:
+        return (self.tuning or ("off" if self.n_estimators else loss_default)) != "off"
+
+    def classification_loss(self) -> str:
+        """For a caller who names none. Any `loss_params` are taken to be those of the untuned default."""
+        return _TUNED_LOSS if self.is_tuned() and not self.loss_params else _FIXED_LOSS
+
     def rows_per_leaf(self, default: int, n_rows: int) -> int:
         return self.min_samples_leaf or min(default, max(1, n_rows // 20))
 
@@ -141,6 +168,16 @@ class Parameters:
 
 
 PARAMETER_NAMES = tuple(parameter.name for parameter in fields(Parameters))
+
+# What tuning chooses, besides the rounds.
+TUNED_PARAMETERS = (
+    "learning_rate",
+    "max_leaf_nodes",
+    "min_samples_leaf",
+    "l2_regularization",
+    "max_features",
+    "splitter",
+)
 
 # The parameters that a model keeps, and that a run which continues it inherits.
 KEPT_PARAMETERS = (

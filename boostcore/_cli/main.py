@@ -11,7 +11,7 @@ from typing import Any
 from boostcore._version import __version__
 
 COMMANDS = {
-    "train": "Train a model on a file, and save it.",
+    "train": "Tune and train a model on a file, and save it.",
     "predict": "Predict a file's rows with a saved model, and write CSV or Parquet.",
     "compare": "Compare every installed loss on a file, or on the Letter data.",
     "losses": "List the installed losses and their parameters.",

@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from boostcore._base.parameters import Parameters
 from boostcore._cli import data, options
+from boostcore._modelfile.tuning import Tuning
 from boostcore._train import train
 from boostcore._training.data import name_eval_sets
 from boostcore.model import Model
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _is_regression(keywords: dict[str, Any]) -> bool:
-    return resolve_loss(keywords.get("loss", Parameters.loss), keywords.get("loss_params"))[0].is_regression
+    return "loss" in keywords and resolve_loss(keywords["loss"], keywords.get("loss_params"))[0].is_regression
 
 
 def _save_beside(model: Model, output: Path) -> None:
@@ -66,6 +66,15 @@ def _save_beside(model: Model, output: Path) -> None:
     )
 
 
+def _describe_tuning(tuning: Tuning) -> dict[str, str]:
+    if not tuning.trials:
+        return {"tuning": "too few rows to hold any out, so the fixed defaults were used"}
+    found = f"best of {len(tuning.trials)}, with {tuning.metric} {tuning.trials[0]['value']:.6g}"
+    options = (f"--{name.replace('_', '-')} {value}" for name, value in tuning.chosen.items())
+    lines = {"tuning": f"{found} on {tuning.n_held_out:,} held-out rows", "chosen": " ".join(options)}
+    return lines | ({"calibrated": f"scores times {tuning.scale:.3g}"} if tuning.scale != 1 else {})
+
+
 def _summary(model: Model, n_rows: int, set_names: list[str], output: Path) -> str:
     kinds = [column.kind for column in model.schema.columns.non_numbers.values()]
     features = f"{model.n_features_in_:,} features ({kinds.count('category'):,} categorical)"
@@ -75,6 +84,7 @@ def _summary(model: Model, n_rows: int, set_names: list[str], output: Path) -> s
         "model": f"{model.origin.name}, {model.n_rounds:,} rounds, {model.n_trees:,} trees",
         "stopped": model.stop_reason,
     }
+    lines |= _describe_tuning(model.tuning) if model.tuning else {}
     measures = ["loss", "error", *model.params.get("eval_metric", ())]
     for name in ["train_loss", *(f"{set_name}_{measure}" for set_name in set_names for measure in measures)]:
         # A run that continues without an eval file has NaN for its own rounds.

@@ -12,6 +12,7 @@ from boostcore._base.parameters import KEPT_PARAMETERS, Parameters
 from boostcore._modelfile import values
 from boostcore._modelfile.container import ArrayReader
 from boostcore._modelfile.parts import Parts
+from boostcore._modelfile.tuning import Tuning
 from boostcore._trees.forest import DTYPES, LARGEST_SCORE, Forest
 from boostcore.inputs import Notation, Schema
 from boostcore.inputs._labels import classes_from_json, classes_to_json
@@ -32,7 +33,7 @@ _HEADER_FIELDS = {
     "history": (dict,),
 }
 # Parts that may be None, and are then left out. Each class has `to_json` and a checking `from_json`.
-_OPTIONAL_PARTS: dict[str, Any] = {"notation": Notation}
+_OPTIONAL_PARTS: dict[str, Any] = {"notation": Notation, "tuning": Tuning}
 _LOSS_FIELDS = {"name": (str,), "distribution": (str, _NULL), "params": (dict,)}
 _LINK_FIELDS = {"kind": (str,), "scale": (float,)}
 

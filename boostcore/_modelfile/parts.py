@@ -7,6 +7,7 @@ import numpy as np
 
 from boostcore._base.link import Link
 from boostcore._base.numerics import Floats
+from boostcore._modelfile.tuning import Tuning
 from boostcore._trees.forest import Forest
 from boostcore.inputs import Notation, Schema
 from boostcore.plugin._registry import Origin
@@ -33,6 +34,7 @@ class Parts:
     history: dict[str, np.ndarray]  # one entry for each round
     stop_reason: str
     notation: Notation | None = None  # set by `boostcore train`
+    tuning: Tuning | None = None
 
     def __post_init__(self) -> None:
         # Levels are the user's data, which must not travel with a model that has no use for them.

@@ -47,7 +47,7 @@ class Booster:
         if not isinstance(step, Step):
             raise ValueError(f"round() must return a Step or a Stop, not {type(step).__name__}")
         update = Update(step, fit.n_outputs, self._loss.max_step, fit.learning_rate)
-        if np.abs(update.values).max() > _LARGEST_STEP:
+        if update.largest > _LARGEST_STEP:
             return Stop(DIVERGED)
         total = self._take_halving(update) if self._loss.halves_steps else self._take_whole(update)
         if total >= self._total and not fit.round_index:

@@ -11,8 +11,9 @@ import numpy as np
 from boostcore import limits
 from boostcore._base.link import Link
 from boostcore._base.numerics import as_floats, random_words
-from boostcore._base.parameters import KEPT_PARAMETERS, Parameters
+from boostcore._base.parameters import DEFAULT_ROUNDS, KEPT_PARAMETERS, Parameters
 from boostcore._base.threads import current_team
+from boostcore._core.dataset import Dataset
 from boostcore._training import history
 from boostcore._training.booster import Booster
 from boostcore._training.data import TrainingData
@@ -50,13 +51,21 @@ Callback = Callable[[Progress], Any]
 
 class Run:
     def __init__(
-        self, loss: Loss, origin: Origin, data: TrainingData, parameters: Parameters, init_model: Model | None
+        self,
+        loss: Loss,
+        origin: Origin,
+        data: TrainingData,
+        parameters: Parameters,
+        init_model: Model | None = None,
+        presorted: Dataset | None = None,
     ) -> None:
-        """`parameters` has the loss's defaults and the seed filled in."""
+        """Runs on the same rows may share them `presorted`."""
+        with origin.blame("to start"):
+            parameters = _fill_in_defaults(parameters, loss, data)
         self._loss, self._origin, self._data, self._parameters = loss, origin, data, parameters
         self._metrics = resolve_metrics(parameters.eval_metric, data.classes, data.eval_sets)
         # Put off until there is a model for Ctrl-C to leave.
-        self._get_grower = functools.cache(functools.partial(_presort, data, parameters))
+        self._get_grower = functools.cache(functools.partial(_make_grower, data, parameters, presorted))
         rows = data.training
         self._fit = Fit(
             loss,
@@ -81,22 +90,26 @@ class Run:
         self._n_bytes = self._first.forest.n_bytes
         self._note_shapes = {name: column.shape[1:] for name, column in self._first.history.items()}
         self._validation: Validation | None = None
+        self._booster: Booster | None = None
 
-    def finish(self, callbacks: Sequence[Callback]) -> Model:
+    @property
+    def n_rounds(self) -> int:
+        return self._fit.round_index
+
+    def finish(self, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
+        n_rounds = self._parameters.n_estimators or DEFAULT_ROUNDS
         measures = [*(metric.name for metric in self._metrics), "loss"]
-        shown = [
-            "train_loss",
-            *(f"{name}_{measure}" for name in self._data.eval_sets for measure in measures),
-        ]
-        bar = ProgressBar(self._origin.name, self._parameters.n_estimators, self._parameters.verbose, shown)
+        shown = [f"{name}_{measure}" for name in self._data.eval_sets for measure in measures]
+        bar.expect(self._origin.name, n_rounds, ["train_loss", *shown])
         try:
-            return self._final_model(self._run_rounds(self._begin(), callbacks, bar))
+            return self._final_model(self.advance(n_rounds, callbacks, bar) or FINISHED)
         except KeyboardInterrupt as interrupt:
             interrupt.model = self._final_model(INTERRUPTED)  # type: ignore[attr-defined]
-            interrupt.add_note("The model so far is this exception's `model`: sys.last_value.model")
             raise
-        finally:
-            bar.close()
+
+    def rounds_after(self, n_rounds: int) -> Forest:
+        """The trees of this run's own rounds, but for its first `n_rounds`."""
+        return Forest.join(self._forests[n_rounds:])
 
     def _begin(self) -> Booster:
         data, parameters = self._data, self._parameters
@@ -109,9 +122,11 @@ class Run:
             self._validation = Validation(self._first, data.eval_sets, self._metrics, seeks_best)
         return booster
 
-    def _run_rounds(self, booster: Booster, callbacks: Sequence[Callback], bar: ProgressBar) -> str:
+    def advance(self, n_rounds: int, callbacks: Sequence[Callback], bar: ProgressBar) -> str | None:
+        """Run so many more rounds. If the run ends on the way, return why."""
+        booster = self._booster = self._booster or self._begin()
         patience = self._parameters.n_iter_no_change
-        for n_done in range(1, self._parameters.n_estimators + 1):
+        for _ in range(n_rounds):
             self._draw_rows()
             with self._blame():
                 result = booster.run_round()
@@ -129,9 +144,9 @@ class Run:
             # A round counts once it is in the history, so an interrupt here leaves no half round.
             self._forests.append(forest)
             self._fit.history.append(record)
-            bar.update(n_done, record)
+            bar.count_round(record)
             answers = [
-                callback(Progress(self._fit.round_index, dict(record), lambda: self._model("still training")))
+                callback(Progress(self._fit.round_index, dict(record), lambda: self.model("still training")))
                 for callback in callbacks
             ]
             if stop_reason:
@@ -140,7 +155,7 @@ class Run:
                 return CALLBACK
             if patience and self._validation and self._validation.rounds_without_gain >= patience:
                 return EARLY_STOPPING
-        return FINISHED
+        return None
 
     @contextmanager
     def _blame(self) -> Iterator[None]:
@@ -161,10 +176,10 @@ class Run:
     def _final_model(self, stop_reason: str) -> Model:
         """With early stopping, the model as it was at its best round, however the run ended."""
         if self._validation is None or self._parameters.n_iter_no_change is None:
-            return self._model(stop_reason)
-        return self._model(stop_reason, self._validation.best_n_rounds(self._fit.round_index))
+            return self.model(stop_reason)
+        return self.model(stop_reason, self._validation.best_n_rounds(self._fit.round_index))
 
-    def _model(self, stop_reason: str, n_rounds: int | None = None) -> Model:
+    def model(self, stop_reason: str, n_rounds: int | None = None) -> Model:
         records = self._fit.history[:n_rounds]
         columns = history.to_columns(records)
         new_forests = self._forests[: max(0, len(records) - self._first.n_rounds)]
@@ -174,11 +189,23 @@ class Run:
         )
 
 
-def _presort(data: TrainingData, parameters: Parameters) -> TreeGrower:
+def _fill_in_defaults(parameters: Parameters, loss: Loss, data: TrainingData) -> Parameters:
+    l2 = parameters.l2_regularization
+    return dataclasses.replace(
+        parameters,
+        l2_regularization=float(loss.l2_regularization) if l2 is None else l2,
+        learning_rate=parameters.learning_rate or loss.learning_rate,
+        max_leaf_nodes=parameters.max_leaf_nodes or loss.max_leaf_nodes,
+        min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, len(data.training.y)),
+        splitter=parameters.splitter or "best",
+    )
+
+
+def _make_grower(data: TrainingData, parameters: Parameters, presorted: Dataset | None) -> TreeGrower:
     assert parameters.max_leaf_nodes
     assert parameters.min_samples_leaf
     return TreeGrower(
-        data.training.X,
+        presorted or data.training.X,
         data.schema.level_counts >= 0,
         current_team(),
         sample_weight=data.training.weights,

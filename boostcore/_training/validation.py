@@ -15,6 +15,7 @@ from boostcore._training.metrics import Metric
 from boostcore._trees.forest import Forest
 from boostcore.model import Model
 from boostcore.plugin._fit import check_shapes, read_only
+from boostcore.plugin._loss import Loss
 
 
 def validation_history(
@@ -98,30 +99,36 @@ class _Gauge:
         rows, has_classes = self._rows, self._model.classes_ is not None
         has_own_link = self._model.link is None
         with self._model.origin.blame(f"in round {n_rounds}"):
-            values = [self._mean_loss(scores)]
-            linked = self._linked(scores) if self._metrics or (has_classes and has_own_link) else scores
+            values = [mean_loss(self._loss, rows, scores)]
+            linked = (
+                link_scores(self._model, scores)
+                if self._metrics or (has_classes and has_own_link)
+                else scores
+            )
         # The standard links keep the order of the classes, but a loss's own need not.
         ranking = linked if has_own_link else scores
         if has_classes:
             values.append(error(rows.y, ranking, rows.weights))
         return values + [metric(rows, linked, ranking) for metric in self._metrics]
 
-    def _mean_loss(self, scores: Floats) -> float:
-        losses = self._loss.loss(self._rows.y, read_only(scores))
-        check_shapes(self._rows.y.shape, **{"validation loss": losses})
-        mean = weighted_mean(losses, self._rows.weights)
-        if not mean > -math.inf:
-            raise ValueError(f"the validation loss is {'NaN' if math.isnan(mean) else 'minus infinity'}")
-        return mean
 
-    def _linked(self, scores: Floats) -> Floats:
-        if self._model.link is not None:
-            return self._model.link(scores)
-        linked = self._loss.probabilities(scores.copy())
-        check_shapes(scores.shape, **{"result of probabilities()": linked})
-        if np.isnan(linked).any():
-            raise ValueError("the result of probabilities() is NaN")
-        return np.asarray(linked, np.float64)
+def mean_loss(loss: Loss, rows: Rows, scores: Floats) -> float:
+    losses = loss.loss(rows.y, read_only(scores))
+    check_shapes(rows.y.shape, **{"validation loss": losses})
+    mean = weighted_mean(losses, rows.weights)
+    if not mean > -math.inf:
+        raise ValueError(f"the validation loss is {'NaN' if math.isnan(mean) else 'minus infinity'}")
+    return mean
+
+
+def link_scores(model: Model, scores: Floats) -> Floats:
+    if model.link is not None:
+        return model.link(scores)
+    linked = model.get_loss().probabilities(scores.copy())
+    check_shapes(scores.shape, **{"result of probabilities()": linked})
+    if np.isnan(linked).any():
+        raise ValueError("the result of probabilities() is NaN")
+    return np.asarray(linked, np.float64)
 
 
 def _default_measure(model: Model) -> str:

@@ -38,24 +38,24 @@ class Trees:
 
     @property
     def n_leaves(self) -> NDArray[np.int32]:
-        return self.grown.n_leaves[self.which]
+        return self.grown.n_leaves.take(self.which)
 
     @property
     def gradient(self) -> Floats:
-        return self.grown.leaf_sums[self.which, :, 0]
+        return self._sums(0)
 
     @property
     def hessian(self) -> Floats:
-        return self.grown.leaf_sums[self.which, :, 1]
+        return self._sums(1)
 
     @property
     def absolute_gradient(self) -> Floats:
         """The sum of |gradient|, which with `gradient` gives the sum of either sign exactly."""
-        return self.grown.leaf_sums[self.which, :, 2]
+        return self._sums(2)
 
     @property
     def weight(self) -> Floats:
-        return self.grown.leaf_sums[self.which, :, 3]
+        return self._sums(3)
 
     def class_weights(self, n_classes: int) -> Floats:
         """Each class's weight, of shape (trees, leaves, classes), for a tree grown on classes."""
@@ -72,13 +72,20 @@ class Trees:
         index = self.which[tree]
         return self.grown.splits[index, : self.grown.n_leaves[index] - 1].copy()
 
+    def _sums(self, column: int) -> Floats:
+        return self.grown.leaf_sums[:, :, column].take(self.which, axis=0)
+
+
+def presort(X: Matrix, is_categorical: ArrayLike, max_bins: int | None, team: Team) -> Dataset:
+    return Dataset(X, np.ascontiguousarray(is_categorical, np.uint8), max_bins, team)
+
 
 class TreeGrower:
-    """Sorts X once, and then grows any number of trees on it."""
+    """Sorts X once, unless `presort` has, and then grows any number of trees on it."""
 
     def __init__(
         self,
-        X: Matrix,
+        X: "Matrix | Dataset",
         is_categorical: ArrayLike,
         team: Team,
         *,
@@ -91,7 +98,7 @@ class TreeGrower:
         max_features: int | float | str | None = None,
         random_thresholds: bool = False,
     ) -> None:
-        dataset = Dataset(X, np.ascontiguousarray(is_categorical, np.uint8), max_bins, team)
+        dataset = X if isinstance(X, Dataset) else presort(X, is_categorical, max_bins, team)
         self.n_rows, n_usable = dataset.n_rows, dataset.n_usable_features
         max_leaves = min(max_leaf_nodes, self.n_rows // min_samples_leaf, 2 ** min(max_depth or 16, 16))
         self.max_leaves = max(2, max_leaves)
@@ -126,7 +133,7 @@ class TreeGrower:
         check_choice("criterion", criterion, ("squares", "error"))
         check_choice("split_by", split_by, ("hessian", "rows"))
         outputs = np.array(outputs, np.int32)
-        bases = np.full(len(outputs), -1, np.int32) if bases is None else np.array(bases, np.int32)
+        bases = np.array([-1] * len(outputs) if bases is None else bases, np.int32)
         arrays = as_floats(gradient), as_floats(hessian), None if coupling is None else as_floats(coupling)
         rule = "sign-error" if criterion == "error" else criterion
         grown = self._grower.grow(*arrays, outputs, bases, rule, split_by == "rows", seed)

@@ -98,6 +98,9 @@ def _check_parameters(keywords: dict[str, Any]) -> Parameters:
         if wrong in keywords:
             raise TypeError(f"compare takes {right}, not {wrong}")
     parameters = Parameters.from_keywords(keywords)
+    parameters = dataclasses.replace(
+        parameters, n_estimators=parameters.n_estimators or 100, splitter=parameters.splitter or "best"
+    )
     if parameters.random_state is None:  # drawn once, so that all candidates share it
         return dataclasses.replace(parameters, random_state=secrets.randbits(32))
     return parameters

@@ -80,6 +80,21 @@ def kind_of_target(y: Any, rows: Any = None) -> tuple[Literal["classes", "quanti
     return "quantity" if n_rows < _ROWS_OF_A_VALUE * n_values else "unclear", n_values
 
 
+def has_fractions(y: Any) -> bool:
+    """Whether y is numbers that are not all whole, and so cannot be classes."""
+    try:
+        cells = read_vector(y, count_rows(y), "y")
+    except (ValueError, TypeError):  # encoding the labels will say what is wrong
+        return False
+    if isinstance(cells, Numbers):
+        return cells.data.dtype.kind == "f" and bool((np.floor(cells.data) < cells.data).any())
+    return (
+        isinstance(cells, Coded)
+        and not any(map(is_text, cells.values))
+        and any(map(_is_fractional, cells.counts()))
+    )
+
+
 def refuse_quantity(y: Any, rows: Any = None) -> None:
     """For a caller who named no loss, and so has not said that y's numbers are classes."""
     kind, n_values = kind_of_target(y, rows)

@@ -117,6 +117,10 @@ class Fit:
     ) -> Trees:
         """Grow one tree on the first and second derivatives along a direction, a number for each score."""
         derivatives = self._as_derivatives(gradient, hessian, coupling)
+        if not np.isfinite(direction).all():
+            raise ValueError("the direction is NaN or infinite")
+        if derivatives[1].min() < 0:  # the sum along the direction would hide it
+            raise ValueError(f"the hessian is negative at row {derivatives[1].argmin() % self.n_rows}")
         slopes, curvatures = vectors.project(current_team(), as_floats(direction), *derivatives)
         return self._get_grower().grow(slopes, curvatures, [0], split_by=split_by, seed=self._round_seed)
 
@@ -166,6 +170,8 @@ class Fit:
 
     def _as_derivatives(self, gradient: Any, hessian: Any, coupling: Any) -> tuple[Floats, Floats, Any]:
         check_shapes(self.scores.shape, gradient=gradient, hessian=hessian)
+        if coupling is not None:
+            check_shapes(self.scores.shape, coupling=coupling)
         return as_floats(gradient), as_floats(hessian), None if coupling is None else as_floats(coupling)
 
     @property

@@ -35,6 +35,7 @@ class Loss:
     is_regression: bool = False
 
     # Defaults for the training parameters of the same names.
+    tuning: str = "quick"  # or "off", if those who name this loss expect the defaults below
     max_leaf_nodes: int = 20
     learning_rate: float = 0.1
     min_samples_leaf: int = 10
@@ -73,7 +74,7 @@ class Loss:
         if not fit.round_index and lacks_curvature(fit):
             warnings.warn(f"in {type(self).__name__}, {ZERO_HESSIAN}", stacklevel=2)
         curvature = trees.hessian + fit.l2_regularization
-        steps = np.divide(-trees.gradient, curvature, out=np.zeros_like(curvature), where=curvature > 0)
+        steps = np.divide(-trees.gradient, curvature, out=np.zeros(curvature.shape), where=curvature > 0)
         if self.is_regression:
             return steps
         # The K trees of a round that have no base each assume that the other scores stand still.

@@ -150,6 +150,7 @@ def _is_loss(candidate: Any) -> bool:
 
 
 def _check_traits(loss: Loss) -> None:
+    check_choice("tuning", loss.tuning, ("quick", "off"))
     check_choice("init", loss.init, ("prior", "zero"))
     check_number("learning_rate", loss.learning_rate)
     check_number("l2_regularization", loss.l2_regularization, allow_zero=True)

@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
 from boostcore._base.numerics import Floats, total
 from boostcore._trees.update import Step, Stop
-from boostcore.plugin._fit import Fit, check_shapes
+from boostcore.plugin._fit import Fit
 from boostcore.plugin._loss import Loss
 
 
@@ -23,15 +21,9 @@ class VectorLeaves(Loss):
         if fit.n_outputs <= 2:
             return super().round(fit)
         _, gradient, hessian, coupling = fit.statistics
-        check_shapes(fit.scores.shape, gradient=gradient, hessian=hessian)
-        if coupling is not None:
-            check_shapes(fit.scores.shape, coupling=coupling)
-        if np.min(hessian) < 0:  # the sum along the direction would hide it
-            raise ValueError(f"the hessian is negative at row {np.argmin(hessian) % fit.n_rows}")
-        direction = self.direction(fit)
-        if not np.isfinite(direction).all():
-            raise ValueError("the direction is NaN or infinite")
-        trees = fit.grow_along(direction, gradient, hessian, coupling=coupling, split_by=self.split_by)
+        trees = fit.grow_along(
+            self.direction(fit), gradient, hessian, coupling=coupling, split_by=self.split_by
+        )
         if trees.n_leaves[0] == 1:
             # The classes that a split would part may cancel within each half, and training would end here.
             uneven = _centred_unit(fit.draw(fit.n_outputs))

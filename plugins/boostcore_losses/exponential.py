@@ -19,6 +19,7 @@ _LEAST_SHARE = 1e-300
 class Exponential(Loss):
     """The classical settings: stumps, whole steps, and neither clipping nor halving."""
 
+    tuning = "off"
     max_leaf_nodes = 2
     learning_rate = 1.0
     min_samples_leaf = 1

@@ -10,8 +10,8 @@ from boostcore.plugin import Fit, Floats, Loss, Statistics
 Method = Callable[[Any, Fit, Floats], Statistics]
 
 
-@functools.lru_cache(maxsize=64)
-def outdates_statistics(loss_type: type, method: str) -> bool:
+@functools.cache
+def outdates_statistics(loss_type: Any, method: str) -> bool:
     """Whether a subclass has overridden the method since `statistics` was last defined."""
     nearest = next(
         vars(base) for base in inspect.getmro(loss_type) if {method, "statistics"} & vars(base).keys()

@@ -1,0 +1,74 @@
+"""What is being tuned, and the rows that settings are tried on."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from boostcore._base.parameters import Parameters
+from boostcore._base.threads import current_team
+from boostcore._core.dataset import Dataset
+from boostcore._training.data import Rows, TrainingData, shuffle_by_class
+from boostcore._trees.grower import presort
+from boostcore.plugin._loss import Loss
+from boostcore.plugin._registry import Origin
+
+N_PARTS = 5  # each fold holds one of them out
+_LEAST_EVIDENCE = 10  # that anything is held out of
+_ENOUGH_EVIDENCE = 300
+_ROWS_IN_A_RARE_ONE = 5
+
+
+@dataclass(frozen=True)
+class Fold:
+    data: TrainingData  # with no validation set
+    held_out: Rows
+    max_bins: int | None
+
+    @cached_property
+    def presorted(self) -> Dataset:
+        """One for all the settings."""
+        return presort(
+            self.data.training.X, self.data.schema.level_counts >= 0, self.max_bins, current_team()
+        )
+
+
+@dataclass(frozen=True)
+class Task:
+    loss: Loss
+    origin: Origin
+    data: TrainingData
+    parameters: Parameters  # as the caller gave them
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.data.training.y)
+
+    def evidence(self, y: np.ndarray) -> int:
+        """How many rows these targets are worth. Where one class has nearly all, the others' rows decide."""
+        if self.data.classes is None or not len(y):
+            return len(y)
+        return min(len(y), _ROWS_IN_A_RARE_ONE * max(1, int(len(y) - np.bincount(y).max())))
+
+    def make_folds(self) -> list[Fold]:
+        """The caller's validation rows, or fifths of the training rows until they are enough; none if tiny."""
+        bare = dataclasses.replace(self.data, validation=None)
+        if self.data.validation is not None:
+            return [Fold(bare, self.data.validation, self.parameters.max_bins)]
+        rows = bare.training
+        labels = None if bare.classes is None else rows.y
+        order, strata = shuffle_by_class(np.ones(self.n_rows, bool), labels, self.parameters.random_state)
+        order = order[np.bincount(strata)[strata] > 1]  # a class's only row always trains
+        evidence = self.evidence(rows.y[order])
+        if evidence < _LEAST_EVIDENCE:
+            return []
+        folds = []
+        for part in range(min(N_PARTS, max(1, round(N_PARTS * _ENOUGH_EVIDENCE / evidence)))):
+            is_held_out = np.zeros(self.n_rows, bool)
+            is_held_out[order[part::N_PARTS]] = True
+            kept, held_out = (
+                Rows.select(rows.X, rows.y, rows.weights, m) for m in (~is_held_out, is_held_out)
+            )
+            folds.append(Fold(dataclasses.replace(bare, training=kept), held_out, self.parameters.max_bins))
+        return folds
