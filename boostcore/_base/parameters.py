@@ -55,8 +55,8 @@ def _check_verbose(name: str, value: Any) -> bool:
 class Parameters:
     loss: Any = _parameter(
         None,
-        f"A registered loss's name, or a loss object. By default {_TUNED_LOSS}; without tuning, {_FIXED_LOSS}; "
-        f"for a target with fractions, {REGRESSION_LOSS}.",
+        f"A registered loss's name, or a loss object. By default {_TUNED_LOSS}; "
+        f"without tuning, {_FIXED_LOSS}; for a target with fractions, {REGRESSION_LOSS}.",
     )
     loss_params: Mapping[str, Any] | None = _parameter(None, "The loss's own parameters.", _check_mapping)
     tuning: str | None = _parameter(

@@ -68,7 +68,7 @@ def _save_beside(model: Model, output: Path) -> None:
 
 def _describe_tuning(tuning: Tuning) -> dict[str, str]:
     if not tuning.trials:
-        return {"tuning": "too few rows to hold any out, so the fixed defaults were used"}
+        return {"tuning": "too few rows to hold any out, so a fixed setting was used"}
     found = f"best of {len(tuning.trials)}, with {tuning.metric} {tuning.trials[0]['value']:.6g}"
     options = (f"--{name.replace('_', '-')} {value}" for name, value in tuning.chosen.items())
     lines = {"tuning": f"{found} on {tuning.n_held_out:,} held-out rows", "chosen": " ".join(options)}

@@ -20,7 +20,7 @@ class Setting(NamedTuple):
 
 
 def list_settings(task: Task, evidence: int) -> list[Setting]:
-    """The safest comes first. The others' handicaps shrink as the held-out rows can better tell them apart."""
+    """The safest comes first. The others' handicaps shrink as the held-out rows tell them apart better."""
     rate = readable(min(_USUAL_DISTANCE / affordable_rounds(task), 0.3))
     # A row's hessian is at most a quarter in the log loss, and 1 in the squared error.
     l2 = float(task.loss.l2_regularization) * (5 if task.loss.is_regression else 1)

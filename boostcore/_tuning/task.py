@@ -51,22 +51,31 @@ class Task:
             return len(y)
         return min(len(y), _ROWS_IN_A_RARE_ONE * max(1, int(len(y) - np.bincount(y).max())))
 
+    @property
+    def can_hold_out(self) -> bool:
+        return self.data.validation is not None or self._evidence_of_folds >= _LEAST_EVIDENCE
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        """The rows that may be held out, shuffled within each class. A class's only row always trains."""
+        labels = None if self.data.classes is None else self.data.training.y
+        order, strata = shuffle_by_class(np.ones(self.n_rows, bool), labels, self.parameters.random_state)
+        return order[np.bincount(strata)[strata] > 1]
+
+    @property
+    def _evidence_of_folds(self) -> int:
+        return self.evidence(self.data.training.y[self._order])
+
     def make_folds(self) -> list[Fold]:
-        """The caller's validation rows, or fifths of the training rows until they are enough; none if tiny."""
+        """The caller's validation rows, or else as many fifths of the training rows as give enough evidence."""
         bare = dataclasses.replace(self.data, validation=None)
         if self.data.validation is not None:
             return [Fold(bare, self.data.validation, self.parameters.max_bins)]
         rows = bare.training
-        labels = None if bare.classes is None else rows.y
-        order, strata = shuffle_by_class(np.ones(self.n_rows, bool), labels, self.parameters.random_state)
-        order = order[np.bincount(strata)[strata] > 1]  # a class's only row always trains
-        evidence = self.evidence(rows.y[order])
-        if evidence < _LEAST_EVIDENCE:
-            return []
         folds = []
-        for part in range(min(N_PARTS, max(1, round(N_PARTS * _ENOUGH_EVIDENCE / evidence)))):
+        for part in range(min(N_PARTS, max(1, round(N_PARTS * _ENOUGH_EVIDENCE / self._evidence_of_folds)))):
             is_held_out = np.zeros(self.n_rows, bool)
-            is_held_out[order[part::N_PARTS]] = True
+            is_held_out[self._order[part::N_PARTS]] = True
             kept, held_out = (
                 Rows.select(rows.X, rows.y, rows.weights, m) for m in (~is_held_out, is_held_out)
             )

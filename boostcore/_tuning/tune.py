@@ -14,25 +14,37 @@ from boostcore._training.validation import validation_history
 from boostcore._tuning.judge import Judge, scaled
 from boostcore._tuning.race import Trial, leader, race
 from boostcore._tuning.settings import affordable_rounds, describe, list_settings, readable
-from boostcore._tuning.task import Fold, Task
+from boostcore._tuning.task import Task
 from boostcore.model import Model
 
 _LOWEST_RATE, _HIGHEST_RATE = 0.025, 0.5
+_HANDFUL, _CAUTIOUS_ROUNDS = 30, 20
 _MORE_ROUNDS = 1.15  # for the rows that the trial did not have
 
 
 def tune(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
     # Whatever is wrong with the metrics is refused before the race, and not after it.
     resolve_metrics(task.parameters.eval_metric, task.data.classes, task.data.eval_sets)
-    if folds := task.make_folds():
-        return _Tuner(task, folds, bar).tune(callbacks)
-    model = Run(task.loss, task.origin, task.data, task.parameters).finish(callbacks, bar)
-    return dataclasses.replace(model, tuning=Tuning({}, 1.0, None, 0, []))
+    if not task.can_hold_out:
+        return _fit_untested(task, callbacks, bar)
+    return _Tuner(task, bar).tune(callbacks)
+
+
+def _fit_untested(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
+    """A handful of rows is simply fitted. In a larger table, all classes but one are too rare to learn much of."""
+    is_cut_short = task.n_rows > _HANDFUL and not task.parameters.n_estimators
+    chosen: dict[str, Any] = {"n_estimators": _CAUTIOUS_ROUNDS} if is_cut_short else {}
+    parameters = dataclasses.replace(task.parameters, **chosen)
+    model = Run(task.loss, task.origin, task.data, parameters).finish(callbacks, bar)
+    return dataclasses.replace(model, tuning=Tuning(chosen, 1.0, None, 0, []))
 
 
 class _Tuner:
-    def __init__(self, task: Task, folds: Sequence[Fold], bar: ProgressBar) -> None:
+    def __init__(self, task: Task, bar: ProgressBar) -> None:
+        folds = task.make_folds()
         self._task, self._n_folds, self._bar = task, len(folds), bar
+        # With the caller's validation rows, the trials train on the same rows as the final fit.
+        self._presorted = None if task.data.validation is None else folds[0].presorted
         self._judge = Judge(task, [fold.held_out for fold in folds])
         settings = list_settings(task, task.evidence(self._judge.rows.y))
         self._trials = [Trial(task, setting, folds, self._judge) for setting in settings]
@@ -52,19 +64,17 @@ class _Tuner:
             raise
         winner.release()
         try:
-            model = Run(self._task.loss, self._task.origin, self._task.data, final).finish(
-                callbacks, self._bar
-            )
-            return self._finished(model, final, winner.best.scale)
+            run = Run(self._task.loss, self._task.origin, self._task.data, final, None, self._presorted)
+            return self._finished(run.finish(callbacks, self._bar), final, winner.best.scale)
         except KeyboardInterrupt as interrupt:
             # Until the final fit has come as far as the trial, the trial's model is the better.
-            partial = vars(interrupt).get("model")
-            is_ahead = partial and _distance(final, partial.n_rounds) >= _distance(
-                winner.parameters, winner.best_n_rounds
+            partial, distance = (
+                vars(interrupt).get("model"),
+                _distance(winner.parameters, winner.best_n_rounds),
             )
-            vars(interrupt)["model"] = (
-                self._with_record(partial, final, winner.best.scale) if is_ahead else fallback
-            )
+            if partial and _distance(final, partial.n_rounds) >= distance:
+                fallback = self._with_record(partial, final, winner.best.scale)
+            vars(interrupt)["model"] = fallback
             raise
 
     def _lengths(self) -> tuple[int, int]:

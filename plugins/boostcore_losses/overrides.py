@@ -10,13 +10,16 @@ from boostcore.plugin import Fit, Floats, Loss, Statistics
 Method = Callable[[Any, Fit, Floats], Statistics]
 
 
-@functools.cache
-def outdates_statistics(loss_type: Any, method: str) -> bool:
+def _outdates_statistics(loss_type: type, method: str) -> bool:
     """Whether a subclass has overridden the method since `statistics` was last defined."""
     nearest = next(
         vars(base) for base in inspect.getmro(loss_type) if {method, "statistics"} & vars(base).keys()
     )
     return "statistics" not in nearest
+
+
+# Asked in every round, where it would take a twentieth of the time on a small table.
+outdates_statistics: Callable[[type, str], bool] = functools.cache(_outdates_statistics)
 
 
 def unless_overridden(statistics: Method) -> Method:
