@@ -67,7 +67,7 @@ class Task:
         return self.evidence(self.data.training.y[self._order])
 
     def make_folds(self) -> list[Fold]:
-        """The caller's validation rows, or else as many fifths of the training rows as give enough evidence."""
+        """The caller's validation rows, or as many fifths of the training rows as give enough evidence."""
         bare = dataclasses.replace(self.data, validation=None)
         if self.data.validation is not None:
             return [Fold(bare, self.data.validation, self.parameters.max_bins)]

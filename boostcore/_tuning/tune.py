@@ -31,7 +31,7 @@ def tune(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
 
 
 def _fit_untested(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
-    """A handful of rows is simply fitted. In a larger table, all classes but one are too rare to learn much of."""
+    """A handful of rows is simply fitted. In a larger table, the rare classes are too rare to learn."""
     is_cut_short = task.n_rows > _HANDFUL and not task.parameters.n_estimators
     chosen: dict[str, Any] = {"n_estimators": _CAUTIOUS_ROUNDS} if is_cut_short else {}
     parameters = dataclasses.replace(task.parameters, **chosen)
@@ -99,7 +99,7 @@ class _Tuner:
             further = max(further, min(1 + 10 * winner.pace, self._reach))
         n_rounds = winner.best_n_rounds * further
         if given.n_iter_no_change:  # which ends the fit, and counts rounds at the trial's rate
-            n_final = given.n_estimators or math.ceil(max(n_rounds, winner.n_rounds))
+            n_final = given.n_estimators or max(math.ceil(n_rounds), self._lengths()[1])
         elif given.learning_rate:
             n_final = given.n_estimators or math.ceil(n_rounds)
         else:
