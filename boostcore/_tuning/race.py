@@ -27,6 +27,9 @@ class Trial:
         # A metric's scale is unknown, and the caller asked for it alone.
         self._handicap = 0.0 if task.parameters.eval_metric else setting.handicap
         self._negligible = 0.0 if task.loss.is_regression else _NEGLIGIBLE_LOG_LOSS
+        given = task.parameters
+        # If the caller has set both the rounds and the rate, only the last round counts.
+        self._is_fixed = bool(given.n_estimators and given.learning_rate and not given.n_iter_no_change)
         self.verdicts: dict[int, Verdict] = {}  # by the number of rounds
         self.n_rounds = self.best_n_rounds = 0
         plain = dataclasses.replace(setting.parameters, eval_metric=None)
@@ -83,7 +86,7 @@ class Trial:
         near = self.verdicts[self.n_rounds].scale if self.verdicts else 1.0
         self.verdicts[n_rounds] = self._judge.judge(self._start, np.hstack(self._scores), near)
         self.n_rounds = n_rounds
-        self.best_n_rounds = min(self.verdicts, key=self.verdicts.__getitem__)
+        self.best_n_rounds = n_rounds if self._is_fixed else min(self.verdicts, key=self.verdicts.__getitem__)
 
     def model(self, stop_reason: str) -> Model:
         """The first fold's, at the best round, and not yet scaled."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from boostcore._base.parameters import Parameters
 from boostcore._modelfile.tuning import Tuning
 from boostcore._training.metrics import resolve_metrics
 from boostcore._training.progress import ProgressBar
-from boostcore._training.run import INTERRUPTED, Callback, Run
+from boostcore._training.run import CALLBACK, INTERRUPTED, Callback, Run
 from boostcore._training.validation import validation_history
 from boostcore._tuning.judge import Judge, scaled
 from boostcore._tuning.race import Trial, leader, race
@@ -68,10 +69,8 @@ class _Tuner:
             return self._finished(run.finish(callbacks, self._bar), final, winner.best.scale)
         except KeyboardInterrupt as interrupt:
             # Until the final fit has come as far as the trial, the trial's model is the better.
-            partial, distance = (
-                vars(interrupt).get("model"),
-                _distance(winner.parameters, winner.best_n_rounds),
-            )
+            partial = vars(interrupt).get("model")
+            distance = _distance(winner.parameters, winner.best_n_rounds)
             if partial and _distance(final, partial.n_rounds) >= distance:
                 fallback = self._with_record(partial, final, winner.best.scale)
             vars(interrupt)["model"] = fallback
@@ -95,7 +94,7 @@ class _Tuner:
         """Go a little further than the trial's best round, in as many small steps as are affordable."""
         given, rate = self._task.parameters, winner.parameters.learning_rate or 0.0
         further = _MORE_ROUNDS if self._task.data.validation is None else 1.0
-        if not winner.is_finished:
+        if not winner.is_finished and not given.n_estimators:
             further = max(further, min(1 + 10 * winner.pace, self._reach))
         n_rounds = winner.best_n_rounds * further
         if given.n_iter_no_change:  # which ends the fit, and counts rounds at the trial's rate
@@ -116,7 +115,8 @@ class _Tuner:
     def _finished(self, model: Model, final: Parameters, scale: float) -> Model:
         data = self._task.data
         if data.validation is None:
-            return self._with_record(model, final, scale)
+            # The scale was found for the whole length.
+            return self._with_record(model, final, 1.0 if model.stop_reason == CALLBACK else scale)
         # The caller's validation rows are still unseen, so they can calibrate this very model.
         scale = self._judge.judge(model, model.score_matrix(data.validation.X), scale).scale
         model = self._with_record(model, final, scale)
@@ -139,7 +139,7 @@ class _Tuner:
             | {
                 "n_rounds": trial.n_rounds,
                 "best_n_rounds": trial.best_n_rounds,
-                "value": judge.value_of(trial.best),
+                "value": min(judge.value_of(trial.best), sys.float_info.max),  # a file cannot hold infinity
             }
             for trial in sorted(judged, key=lambda trial: trial.standing)
         ]
