@@ -14,8 +14,8 @@ from boostcore.comparison._plots import require_matplotlib
 
 _OUTPUTS = {"csv": "the table", "json": "the table and all P-values", "html": "a report with plots"}
 _GRIDS = {
-    "max_leaf_nodes": "Leaves in a tree, the same for every loss. Default: 20.",
-    "learning_rate": "Shrinkage of each round. Default: each loss's own.",
+    "max_leaf_nodes": "Leaves in a tree. Default: 20 for every loss, or tuned.",
+    "learning_rate": "Shrinkage of each round. Default: each loss's own, or tuned.",
 }
 
 
@@ -30,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--peers", action="store_true", help="Add LightGBM, XGBoost, CatBoost and scikit-learn if installed.")
     for name, text in _GRIDS.items():
         options.add_option(parser, name, metavar="VALUE", help=f"{text} Several make a grid.", **listed)
+    add(
+        "--tuning",
+        metavar="off|quick",
+        help="quick tunes each loss on the training rows; peers keep their own defaults. Default: off.",
+    )
     add("--workers", type=int, default=1, metavar="N", help="Processes that train side by side. Default: 1.")
     rows = parser.add_argument_group("test rows").add_mutually_exclusive_group()
     rows.add_argument("--test", metavar="FILE", type=Path, help="Test on these rows, which are like FILE's.")
@@ -38,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     for name, content in _OUTPUTS.items():
         output.add_argument(f"--{name}", metavar="FILE", type=Path, help=f"Write {content}.")
-    options.add_training_options(parser, exclude=("loss", *_GRIDS))
+    options.add_training_options(parser, exclude=("loss", "tuning", *_GRIDS))
     options.add_file_options(parser)
 
 
@@ -47,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
 
     keywords = options.training_keywords(args)
     keywords |= {name: _grid(args, name) for name in _GRIDS}
+    keywords |= {"tuning": args.tuning} if args.tuning else {}
     outputs = {name: path for name in _OUTPUTS if (path := getattr(args, name))}
     data.check_outputs(outputs, [args.file, args.test])
     if args.html:

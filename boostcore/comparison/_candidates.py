@@ -18,13 +18,15 @@ TASKS = ("classification", "regression")
 
 
 class Setting(NamedTuple):
-    """One cell of the grid."""
+    """One cell of the grid. None stands for each loss's own value, which may be tuned."""
 
-    max_leaf_nodes: int
-    learning_rate: float | None  # None for each loss's own
+    max_leaf_nodes: int | None
+    learning_rate: float | None
 
     def __str__(self) -> str:
         rate = "each loss's own rate" if self.learning_rate is None else f"rate {self.learning_rate:g}"
+        if self.max_leaf_nodes is None:
+            return "each loss's own leaves" + (f", {rate}" if self.learning_rate else " and rate")
         return f"{self.max_leaf_nodes} leaves, {rate}"
 
 
@@ -37,8 +39,9 @@ class Candidate:
     failure: str | None = None
 
 
-def make_grid(max_leaf_nodes: Any, learning_rate: Any) -> list[Setting]:
-    leaves = [n or Loss.max_leaf_nodes for n in grid_values("max_leaf_nodes", max_leaf_nodes)]
+def make_grid(max_leaf_nodes: Any, learning_rate: Any, is_tuned: bool) -> list[Setting]:
+    default = None if is_tuned else Loss.max_leaf_nodes
+    leaves = [n or default for n in grid_values("max_leaf_nodes", max_leaf_nodes)]
     return [Setting(n, rate) for n in leaves for rate in grid_values("learning_rate", learning_rate)]
 
 
@@ -119,7 +122,7 @@ def _load(name: str, given: Any, loss_params: Mapping[str, Any]) -> Candidate:
 def _name_peers(peers: Any) -> list[str]:
     if peers is None or isinstance(peers, (bool, np.bool_)):
         if peers and not installed_peers():
-            raise ValueError("no peer is installed: pip install lightgbm xgboost scikit-learn")
+            raise ValueError("no peer is installed: pip install lightgbm xgboost catboost scikit-learn")
         return installed_peers() if peers else []
     return [check_choice("a peer", name, PEERS) for name in dict.fromkeys(_listed(peers))]
 

@@ -4,13 +4,13 @@ import dataclasses
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from boostcore import diagnostics
 from boostcore._base.numerics import Floats, argmax
-from boostcore._base.parameters import Parameters
+from boostcore._base.parameters import TUNED_PARAMETERS, Parameters
 from boostcore._base.signals import is_from_signal_handler
 from boostcore._train import train_prepared
 from boostcore._training.data import Rows
@@ -20,10 +20,10 @@ from boostcore.comparison._splits import Split
 from boostcore.inputs import Matrix, Schema
 from boostcore.inputs._columns import Columns
 from boostcore.model import Model
-from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import PluginError, resolve_loss
 
 CURVE_POINTS = 30
+_CURVE_STEP = 1.2  # from one recorded round to the next, where the rounds are not given
 MARGIN_SHARES = np.linspace(0, 1, 501)
 _LEAST_PROBABILITY = 1e-15
 Stage = tuple[Floats, Floats]  # as `Model.outputs_at` yields it
@@ -51,7 +51,7 @@ class Curves(NamedTuple):
 class Evaluation:
     mistakes: np.ndarray  # by test row: whether it is wrong, or its squared error
     mean_loss: float  # the log loss, or the absolute error
-    learning_rate: float
+    settings: dict[str, Any]  # the learning rate, the leaves and, for a loss, the rest that tuning may choose
     n_rounds: int
     n_trees: int
     train_seconds: float
@@ -72,7 +72,12 @@ def evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves:
 
 
 def _evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves: bool) -> Evaluation:
-    model, rate, note, train_seconds = _train(candidate, split, parameters)
+    if candidate.loss is None and parameters.is_tuned():  # the peer keeps its library's defaults
+        split = split.whole or split
+        parameters = Parameters(
+            tuning="quick", random_state=parameters.random_state, n_jobs=parameters.n_jobs
+        )
+    model, settings, note, train_seconds = _train(candidate, split, parameters)
     started = time.perf_counter()
     [stage] = model.outputs_at(split.test.X, [model.n_rounds])
     predict_seconds = time.perf_counter() - started
@@ -81,7 +86,7 @@ def _evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves
     if not (np.isfinite(mean_loss) and np.isfinite(mistakes).all()):
         raise PluginError("its predictions or their errors are not finite")
     evaluation = Evaluation(
-        mistakes, mean_loss, rate, model.n_rounds, model.n_trees, train_seconds, predict_seconds, note
+        mistakes, mean_loss, settings, model.n_rounds, model.n_trees, train_seconds, predict_seconds, note
     )
     if not curves:
         return evaluation
@@ -91,22 +96,26 @@ def _evaluate(candidate: Candidate, split: Split, parameters: Parameters, curves
 
 def _train(
     candidate: Candidate, split: Split, parameters: Parameters
-) -> tuple[Fitted, float, str | None, float]:
-    """The model, its learning rate, a note for the reader, and the seconds spent apart from imports."""
+) -> tuple[Fitted, dict[str, Any], str | None, float]:
+    """The model, its settings, a note for the reader, and the seconds spent apart from imports."""
     if candidate.loss is None:
         import_peer(candidate.name)
-        if parameters.l2_regularization is None:  # the peers' own defaults differ from ours and each other's
-            parameters = dataclasses.replace(parameters, l2_regularization=Loss.l2_regularization)
         started = time.perf_counter()
         peer = PeerModel(candidate.name, split.data, parameters)
-        return peer, peer.learning_rate, peer.note, time.perf_counter() - started
+        return peer, peer.settings(), peer.note, time.perf_counter() - started
     loss, origin = resolve_loss(candidate.loss, candidate.loss_params)
     started = time.perf_counter()
     model = train_prepared(split.data, loss, origin, parameters)
     seconds = time.perf_counter() - started
-    is_short = model.n_rounds < parameters.n_estimators
-    note = f"has {model.n_rounds:,} rounds: {model.stop_reason}" if is_short else None
-    return model, model.params["learning_rate"], note, seconds
+    return model, {name: model.params[name] for name in TUNED_PARAMETERS}, _note(model, parameters), seconds
+
+
+def _note(model: Model, parameters: Parameters) -> str | None:
+    if model.tuning and not model.tuning.trials:
+        return "had too few rows to tune on, and kept its fixed defaults"
+    chosen = model.tuning.chosen if model.tuning else {}
+    is_short = model.n_rounds < (parameters.n_estimators or chosen["n_estimators"])
+    return f"has {model.n_rounds:,} rounds: {model.stop_reason}" if is_short else None
 
 
 def _mistakes(stage: Stage, y: np.ndarray) -> np.ndarray:
@@ -124,7 +133,13 @@ def _losses(stage: Stage, y: np.ndarray) -> Floats:
 
 def _trace(model: Fitted, split: Split, parameters: Parameters) -> Curves:
     """Mean mistakes and losses, still squared for regression. A model that stopped early stays level."""
-    spaced = np.linspace(1, np.sqrt(parameters.n_estimators), CURVE_POINTS) ** 2  # denser where curves bend
+    if parameters.n_estimators:
+        spaced = (
+            np.linspace(1, np.sqrt(parameters.n_estimators), CURVE_POINTS) ** 2
+        )  # denser where curves bend
+    else:  # folds of any lengths share these rounds until each ends
+        last = max(model.n_rounds, 1)
+        spaced = np.append(_CURVE_STEP ** np.arange(np.log(last) / np.log(_CURVE_STEP)), last)
     rounds = np.unique(np.rint(spaced).astype(int))
     stops, stop_of_round = np.unique(np.minimum(rounds, model.n_rounds), return_inverse=True)
 

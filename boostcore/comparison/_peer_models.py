@@ -1,8 +1,10 @@
-"""Train a peer on our encoded data with our parameters, and read its predictions round by round."""
+"""Train a peer on our encoded data, and read its predictions round by round."""
 
+import dataclasses
 import importlib
 import inspect
 import io
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import islice, pairwise
@@ -11,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from boostcore._base.numerics import Floats, softmax
-from boostcore._base.parameters import Parameters
+from boostcore._base.parameters import DEFAULT_ROUNDS, Parameters
 from boostcore._base.threads import count_threads
 from boostcore._training.data import Rows, TrainingData
-from boostcore.comparison._peers import PEERS, make_peer
+from boostcore.comparison._peers import PEERS, default_peer, make_peer
 from boostcore.inputs import Matrix
 from boostcore.plugin._loss import Loss
 
@@ -59,7 +61,7 @@ def import_peer(name: str) -> None:
 
 
 class PeerModel:
-    """Trains when it is made."""
+    """Trains when it is made: with our parameters, or beside tuned losses with its library's defaults."""
 
     n_rounds: int
 
@@ -67,25 +69,16 @@ class PeerModel:
         self._name, self._n_outputs = name, data.n_outputs
         self._n_threads = count_threads(parameters.n_jobs)
         self._levels = data.schema.level_counts
-        self.learning_rate = parameters.learning_rate or Loss.learning_rate
-        overrides, notes = _translate(name, parameters, data.schema.n_features)
+        seed, notes = (parameters.random_state or 0) % 2**31, list[str]()
+        if parameters.is_tuned():
+            self._estimator = default_peer(name, self._n_threads, data.classes is None, seed)
+        else:
+            self._estimator, notes = _matched_peer(name, data, parameters, self._n_threads, seed)
+        self._parameters = parameters
         self._has_too_many_levels = name == "scikit-learn" and self._levels.max() > _SKLEARN_BINS
         if self._has_too_many_levels:
             notes.append(f"takes all but a column's {_SKLEARN_BINS} commonest categories as missing")
-        rows_per_leaf = parameters.rows_per_leaf(Loss.min_samples_leaf, len(data.training.y))
-        if name == "catboost" and rows_per_leaf > 1:
-            notes.append(f"cannot follow min_samples_leaf={rows_per_leaf}, but splits no smaller node")
         self.note = "; ".join(notes) or None
-        self._estimator = make_peer(
-            name,
-            n_estimators=parameters.n_estimators,
-            learning_rate=self.learning_rate,
-            max_leaf_nodes=parameters.max_leaf_nodes or Loss.max_leaf_nodes,
-            min_samples_leaf=rows_per_leaf,
-            n_jobs=self._n_threads,
-            regression=data.classes is None,
-            **overrides,
-        )
         fit, self._scores_at = {
             "lightgbm": (self._fit_lightgbm, self._lightgbm_scores),
             "xgboost": (self._fit_xgboost, self._xgboost_scores),
@@ -99,6 +92,24 @@ class PeerModel:
     def n_trees(self) -> int:
         has_tree_per_class = self._n_outputs > 2 and self._name != "catboost"
         return self.n_rounds * (self._n_outputs if has_tree_per_class else 1)
+
+    def settings(self) -> dict[str, Any]:
+        """The rate, and the most leaves that a tree may have."""
+        given, peer = self._parameters, self._estimator
+        if not given.is_tuned():
+            rate, leaves = given.learning_rate or Loss.learning_rate, given.max_leaf_nodes
+        elif self._name == "xgboost":
+            trees = json.loads(peer.get_booster().save_config())["learner"]["gradient_booster"][
+                "tree_train_param"
+            ]
+            rate, leaves = float(trees["eta"]), 2 ** int(trees["max_depth"])
+        elif self._name == "catboost":
+            rate, leaves = peer.learning_rate_, 2 ** peer.get_all_params()["depth"]
+        else:
+            rate = peer.learning_rate
+            leaves = peer.num_leaves if self._name == "lightgbm" else peer.max_leaf_nodes
+        # Two of the libraries keep their own rates in single precision.
+        return {"learning_rate": float(f"{rate:.6g}") if given.is_tuned() else rate, "max_leaf_nodes": leaves}
 
     def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[tuple[Floats, Floats]]:
         """As `Model.outputs_at`."""
@@ -139,9 +150,10 @@ class PeerModel:
         self.n_rounds = self._estimator.tree_count_
 
     def _fit_sklearn(self, rows: Rows, validation: Rows | None) -> None:
-        self._estimator.set_params(categorical_features=self._levels >= 0, early_stopping=bool(validation))
+        self._estimator.set_params(categorical_features=self._levels >= 0)
         options = {}
         if validation:
+            self._estimator.set_params(early_stopping=True)
             X = self._common_levels(validation.X)
             options = {"X_val": X, "y_val": validation.y, "sample_weight_val": validation.weights}
         self._estimator.fit(self._common_levels(rows.X), rows.y, sample_weight=rows.weights, **options)
@@ -209,16 +221,40 @@ class PeerModel:
         return threadpool_limits(self._n_threads, user_api="openmp")
 
 
+def _matched_peer(
+    name: str, data: TrainingData, parameters: Parameters, n_threads: int, seed: int
+) -> tuple[Any, list[str]]:
+    """The estimator with our parameters, and notes on those that it cannot follow."""
+    if parameters.l2_regularization is None:  # the peers' own defaults differ from ours and each other's
+        parameters = dataclasses.replace(parameters, l2_regularization=Loss.l2_regularization)
+    overrides, notes = _translate(name, parameters, data.schema.n_features)
+    rows_per_leaf = parameters.rows_per_leaf(Loss.min_samples_leaf, len(data.training.y))
+    if name == "catboost" and rows_per_leaf > 1:
+        notes.append(f"cannot follow min_samples_leaf={rows_per_leaf}, but splits no smaller node")
+    estimator = make_peer(
+        name,
+        n_estimators=parameters.n_estimators or DEFAULT_ROUNDS,
+        learning_rate=parameters.learning_rate or Loss.learning_rate,
+        max_leaf_nodes=parameters.max_leaf_nodes or Loss.max_leaf_nodes,
+        min_samples_leaf=rows_per_leaf,
+        n_jobs=n_threads,
+        regression=data.classes is None,
+        random_state=seed,
+        **overrides,
+    )
+    return estimator, notes
+
+
 def _translate(name: str, parameters: Parameters, n_features: int) -> tuple[dict[str, Any], list[str]]:
     """The peer's keywords, and a note for each parameter that it cannot follow."""
-    overrides: dict[str, Any] = {"random_state": (parameters.random_state or 0) % 2**31}
+    overrides: dict[str, Any] = {}
     converted = {"max_features": parameters.feature_share(n_features), "splitter": True}
     if name == "catboost" and parameters.max_bins:
         converted["max_bins"] = parameters.max_bins - 1  # it counts the borders between bins
     notes = []
     for ours, spellings in _SPELLINGS.items():
         value = getattr(parameters, ours)
-        if value == getattr(Parameters, ours):
+        if value == getattr(Parameters, ours) or (ours, value) == ("splitter", "best"):
             continue
         if name not in spellings or (ours == "max_bins" and name == "scikit-learn" and value > _SKLEARN_BINS):
             notes.append(f"cannot follow {ours}={value!r}")

@@ -47,9 +47,7 @@ def error_by_time(comparison: Results, ax: Any = None) -> Any:
         ax.plot(result.train_seconds, result.error, **_style(comparison, result) | {"markersize": 8})
     ax.set_xlabel("Training time in seconds")
     ax.set_xscale("log")
-    ax.xaxis.get_major_locator().set_params(subs=(1, 2, 5))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    _number_log_x(ax)
     _scale_y(ax, [result.error for result in results])
     _label_errors(comparison, ax)
     _name_points(ax, comparison, results, [(result.train_seconds, result.error) for result in results])
@@ -132,12 +130,24 @@ def _draw_curves(comparison: Results, measure: str, ax: Any) -> Any:
         marked = sorted({*range(index % 5, len(values), 5), len(values) - 1})
         ax.plot(curve.rounds, values, markevery=marked, label=_name(result), **_style(comparison, result))
         ends.append((curve.rounds[-1], values[-1]))
-        shown += values[curve.rounds >= comparison.n_estimators / 25].tolist()  # the first rounds dwarf all
-    ax.set(xlabel="Round", xlim=(0, comparison.n_estimators * 1.01))
-    ax.xaxis.get_major_locator().set_params(integer=True)
+        shown += values[curve.rounds >= curve.rounds[-1] / 25].tolist()  # the first rounds dwarf all
+    ax.set_xlabel("Round")
+    lengths = [last for last, _ in ends]
+    if max(lengths) > 4 * min(lengths):  # or the short curves would be squeezed against the axis
+        ax.set(xscale="log", xlim=(max(1, min(lengths) / 25), max(lengths) * 1.05))
+        _number_log_x(ax)
+    else:
+        ax.set_xlim(0, max(lengths) * 1.01)
+        ax.xaxis.get_major_locator().set_params(integer=True)
     _scale_y(ax, shown)
     _name_points(ax, comparison, list(curves), ends)
     return ax
+
+
+def _number_log_x(ax: Any) -> None:
+    ax.xaxis.get_major_locator().set_params(subs=(1, 2, 5))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
 
 
 def _scale_y(ax: Any, values: Sequence[float]) -> None:

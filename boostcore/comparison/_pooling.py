@@ -1,22 +1,25 @@
 """Join one candidate's folds into one result."""
 
+import statistics
 from typing import Any
 
 import numpy as np
 
 from boostcore._base.numerics import Floats
-from boostcore.comparison._candidates import Setting
+from boostcore.comparison._candidates import Candidate, Setting
 from boostcore.comparison._evaluation import MARGIN_SHARES, Curves, Evaluation
 from boostcore.comparison._result import Result
 from boostcore.comparison._splits import Splits
 
 
-def pool(name: str, setting: Setting, evaluations: list[Evaluation | str], splits: Splits) -> Result:
-    """Errors and losses are over all tested rows; times, rounds and trees are means over the folds."""
+def pool(
+    candidate: Candidate, setting: Setting, evaluations: list[Evaluation | str], splits: Splits
+) -> Result:
+    """Errors and losses are over all tested rows; times, sizes and rates are means over the folds."""
     folds = [fold for fold in evaluations if isinstance(fold, Evaluation)]
     if len(folds) < len(evaluations):
         failure = next(fold for fold in evaluations if isinstance(fold, str))
-        return Result(name, setting, setting.learning_rate, failure=failure)
+        return Result(candidate.name, setting, setting.learning_rate, setting.max_leaf_nodes, failure=failure)
     mistakes = np.concatenate([fold.mistakes for fold in folds])
     shares = _fold_shares(folds, splits.test_weights)
     error = float(np.average(mistakes, weights=splits.test_weights))
@@ -25,14 +28,17 @@ def pool(name: str, setting: Setting, evaluations: list[Evaluation | str], split
     if splits.classes is not None:
         measures = {"errors": int(mistakes.sum()), "error_rate": error, "log_loss": mean_loss}
     return Result(
-        name,
+        candidate.name,
         setting,
-        folds[0].learning_rate,
+        statistics.mean(fold.settings["learning_rate"] for fold in folds),  # exact if they are equal
+        round(statistics.mean(fold.settings["max_leaf_nodes"] for fold in folds)),
         **measures,
         train_seconds=float(np.mean([fold.train_seconds for fold in folds])),
         predict_seconds=float(np.mean([fold.predict_seconds for fold in folds])),
         n_rounds=round(np.mean([fold.n_rounds for fold in folds])),
         n_trees=round(np.mean([fold.n_trees for fold in folds])),
+        is_peer=candidate.loss is None,
+        fold_settings=[{"n_rounds": fold.n_rounds} | fold.settings for fold in folds],
         note=_pool_notes(folds),
         mistakes=mistakes,
         curves=_pool_curves(folds, shares, splits.classes is None),
@@ -55,8 +61,11 @@ def _pool_curves(folds: list[Evaluation], shares: np.ndarray, is_regression: boo
     curves = [fold.curves for fold in folds if fold.curves]
     if not curves:
         return None
-    means = np.average([curve[1:] for curve in curves], axis=0, weights=shares)
-    return Curves(curves[0].rounds, *(np.sqrt(means) if is_regression else means))
+    rounds = max((curve.rounds for curve in curves), key=lambda rounds: rounds[-1])
+    # A shorter fold has the same rounds until it ends, and stays level from there.
+    extended = [[np.interp(rounds, curve.rounds, values) for values in curve[1:]] for curve in curves]
+    means = np.average(extended, axis=0, weights=shares)
+    return Curves(rounds, *(np.sqrt(means) if is_regression else means))
 
 
 def _pool_margins(folds: list[Evaluation], shares: np.ndarray) -> Floats | None:

@@ -49,7 +49,13 @@ def _render(template: str, comparison: Results, sections: list[dict[str, Any]]) 
 
 def _section(part: Results) -> dict[str, Any]:
     headings, rows = tables.cells(part)
-    return {"setting": str(part.settings[0]), "headings": headings, "rows": rows, "notes": tables.notes(part)}
+    section = {
+        "setting": str(part.settings[0]),
+        "headings": headings,
+        "rows": rows,
+        "notes": tables.notes(part),
+    }
+    return section | {"used": dict(zip(("headings", "rows"), tables.setting_cells(part), strict=True))}
 
 
 def _grid(comparison: Results) -> dict[str, Any] | None:

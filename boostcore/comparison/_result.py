@@ -21,6 +21,7 @@ class Result:
     name: str
     setting: Setting
     learning_rate: float | None  # the one that was used
+    max_leaf_nodes: int | None  # likewise
     errors: int | None = None
     error_rate: float | None = None
     log_loss: float | None = None
@@ -32,6 +33,8 @@ class Result:
     n_trees: int | None = None
     note: str | None = None
     failure: str | None = None
+    is_peer: bool = False
+    fold_settings: list[dict[str, Any]] = field(default_factory=list, repr=False)  # what each model had
     mistakes: np.ndarray | None = field(default=None, repr=False)  # by tested row: wrong, or squared error
     curves: Curves | None = field(default=None, repr=False)
     margins: Floats | None = field(default=None, repr=False)  # evenly spaced quantiles, least to greatest
@@ -51,7 +54,8 @@ class Results:
     n_folds: int
     n_tested: int
     test_weights: Floats | None
-    n_estimators: int
+    n_estimators: int | None  # None if they were tuned
+    is_tuned: bool
     params: dict[str, Any]  # the other training parameters that were given
 
     @property
@@ -75,7 +79,7 @@ class Results:
                 return result
         raise KeyError(f"{name!r} was not compared. {suggest(str(name), (r.name for r in self.results))}")
 
-    def at(self, max_leaf_nodes: int, learning_rate: float | None = None) -> Self:
+    def at(self, max_leaf_nodes: int | None = None, learning_rate: float | None = None) -> Self:
         """The part of a grid that has this setting."""
         results = [result for result in self.results if result.setting == (max_leaf_nodes, learning_rate)]
         if not results:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from boostcore._base.parameters import Parameters
+from boostcore._base.parameters import DEFAULT_ROUNDS, Parameters
 from boostcore._training.metrics import resolve_metrics
 from boostcore.comparison._candidates import Candidate, Setting, choose_candidates, make_grid
 from boostcore.comparison._evaluation import Evaluation, evaluate
@@ -45,16 +45,19 @@ def compare(
     test_set, test_fraction, folds: At most one of (X, y) or (X, y, sample_weight), the share of the rows
         to hold out (0.25), and a number of folds.
     sample_weight: A weight for each row, in training and in the measures.
-    max_leaf_nodes: The same for every loss (20). A list makes a grid.
-    learning_rate: By default each loss's own. A list makes a grid.
-    peers: True adds LightGBM, XGBoost and scikit-learn where installed; a list of names adds those.
+    max_leaf_nodes: By default 20 for every loss, or tuned. A list makes a grid.
+    learning_rate: By default each loss's own, or tuned. A list makes a grid.
+    peers: True adds LightGBM, XGBoost, CatBoost and scikit-learn where installed; a list of names adds those.
     curves: Whether to record error and loss by round, and margins, for the plots and the HTML report.
     title: What the output calls the data.
     keywords: `train`'s other parameters. Each of `loss_params` goes to the losses that take it.
+        `tuning` is "off" by default, with 100 rounds. With "quick", each loss tunes the settings that are not
+        given on each split's training rows, and the peers keep their libraries' defaults.
 
     Fits run one after another, or on the workers of an enclosing `joblib.parallel_config`.
     """
-    parameters, grid = _check_parameters(keywords), make_grid(max_leaf_nodes, learning_rate)
+    parameters = _check_parameters(keywords)
+    grid = make_grid(max_leaf_nodes, learning_rate, parameters.is_tuned())
     n_ways = sum(way is not None for way in (test_set, test_fraction, folds))
     if n_ways > 1:
         raise ValueError("give only one of a test set, a test fraction and folds")
@@ -77,7 +80,7 @@ def compare(
     names = [candidate.name for _ in range(len(splits)) for _, candidate in cells]
     evaluations = list(_show_progress(fits, names, parameters.verbose))
     results = [
-        pool(candidate.name, setting, evaluations[index :: len(cells)], splits)
+        pool(candidate, setting, evaluations[index :: len(cells)], splits)
         for index, (setting, candidate) in enumerate(cells)
     ]
     return Comparison(
@@ -89,6 +92,7 @@ def compare(
         n_tested=splits.n_tested,
         test_weights=splits.test_weights,
         n_estimators=parameters.n_estimators,
+        is_tuned=parameters.is_tuned(),
         params={name: getattr(parameters, name) for name in keywords if name not in _NOT_SHOWN},
     )
 
@@ -98,9 +102,9 @@ def _check_parameters(keywords: dict[str, Any]) -> Parameters:
         if wrong in keywords:
             raise TypeError(f"compare takes {right}, not {wrong}")
     parameters = Parameters.from_keywords(keywords)
-    parameters = dataclasses.replace(
-        parameters, n_estimators=parameters.n_estimators or 100, splitter=parameters.splitter or "best"
-    )
+    if not parameters.is_tuned("off"):
+        n_rounds = parameters.n_estimators or DEFAULT_ROUNDS
+        parameters = dataclasses.replace(parameters, tuning="off", n_estimators=n_rounds)
     if parameters.random_state is None:  # drawn once, so that all candidates share it
         return dataclasses.replace(parameters, random_state=secrets.randbits(32))
     return parameters

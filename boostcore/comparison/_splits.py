@@ -20,6 +20,7 @@ DEFAULT_TEST_FRACTION = 0.25
 class Split:
     data: TrainingData
     test: Rows
+    whole: "Split | None" = None  # with no rows held out for validation, for peers that would not use them
 
 
 class Splits:
@@ -82,7 +83,15 @@ class Splits:
         return len(self._tested)
 
     def __iter__(self) -> Iterator[Split]:
-        return map(self._encode, self._tested)
+        for tested in self._tested:
+            split = self._encode(tested, self._parameters)
+            if self._parameters.is_tuned() and split.data.validation is not None:
+                unwatched: dict[str, Any] = dict.fromkeys(
+                    ("n_iter_no_change", "validation_fraction", "eval_metric")
+                )
+                whole = self._encode(tested, dataclasses.replace(self._parameters, **unwatched))
+                split = dataclasses.replace(split, whole=whole)
+            yield split
 
     def _weigh_tested(self, weights: Floats) -> None:
         if not len(weights):
@@ -90,10 +99,10 @@ class Splits:
         self.n_tested = len(weights)
         self.test_weights = None if weights.min() == weights.max() else weights / weights.max()
 
-    def _encode(self, tested: np.ndarray) -> Split:
+    def _encode(self, tested: np.ndarray, parameters: Parameters) -> Split:
         weights = self._weights.copy()
         weights[tested] = 0  # which keeps the rows out of everything that training learns, levels included
-        data = prepare(self._X, self._y, weights, None, self._parameters, self._is_regression, None)
+        data = prepare(self._X, self._y, weights, None, parameters, self._is_regression, None)
         test_set = self._test_set or (inputs.take_rows(self._X, tested), inputs.take_rows(self._y, tested))
         unseen = inputs.UnseenLevels()
         test = encode_eval_set(test_set, data.schema, data.classes, None, unseen, "the test set")

@@ -7,7 +7,7 @@ from typing import Any
 
 from boostcore._base.spreadsheet import escape_formula
 from boostcore._version import __version__
-from boostcore.comparison._result import Results
+from boostcore.comparison._result import Result, Results
 
 SIGNIFICANT = 0.05
 _MEASURES = {"classification": ("errors", "error_rate", "log_loss"), "regression": ("rmse", "mae")}
@@ -33,6 +33,15 @@ _SHOWN: dict[str, tuple[str, Any]] = {
     "p_binomial": ("P binom.", format_p),
     "p_paired": ("P paired", format_p),
 }
+_SETTING_HEADINGS = {
+    "n_rounds": "rounds",
+    "learning_rate": "rate",
+    "max_leaf_nodes": "leaves",
+    "min_samples_leaf": "leaf rows",
+    "l2_regularization": "L2",
+    "max_features": "features",
+    "splitter": "splitter",
+}
 
 
 def printable(text: object) -> str:
@@ -45,10 +54,12 @@ def records(part: Results) -> list[dict[str, Any]]:
     ranked = part.ranked()
     rows = []
     for result in ranked + [result for result in part if result.failure is not None]:
-        row: dict[str, Any] = {"loss": result.name, "max_leaf_nodes": result.setting.max_leaf_nodes}
+        row: dict[str, Any] = {"loss": result.name, "max_leaf_nodes": result.max_leaf_nodes}
         row |= {name: getattr(result, name) for name in ("learning_rate", *_MEASURES[part.task], *_COSTS)}
         is_tested = result in ranked[1:]
         row |= {f"p_{t}": part.p_value(result, ranked[0], t) if is_tested else None for t in part.tests}
+        if part.is_tuned:  # the leaves and the rate no longer tell which cell of a grid the row is in
+            row |= {"setting": str(result.setting), "fold_settings": result.fold_settings}
         rows.append(row | {"note": result.note, "failure": result.failure})
     return rows
 
@@ -64,9 +75,30 @@ def cells(part: Results) -> tuple[list[str], list[list[str]]]:
     return ["loss", *(_SHOWN[name][0] for name in shown)], body
 
 
+def setting_cells(part: Results) -> tuple[list[str], list[list[str]]]:
+    """Headings and rows for the settings that the models had. There are no rows unless they were tuned."""
+    results = part.ranked() if part.is_tuned else []
+    body = [[printable(r.name), *(_span(r, name) for name in _SETTING_HEADINGS)] for r in results]
+    return ["loss", *_SETTING_HEADINGS.values()], body
+
+
+def _span(result: Result, name: str) -> str:
+    """A setting's value, or its range over the folds."""
+    values = {settings[name] for settings in result.fold_settings if name in settings}
+    if all(isinstance(value, (int, float)) for value in values) and values:
+        ends = (f"{end:.3g}" if isinstance(end, float) else f"{end:,}" for end in (min(values), max(values)))
+        return "-".join(dict.fromkeys(ends))
+    return (
+        "both"
+        if len(values) > 1 and name == "splitter"
+        else "/".join(sorted(str(v or "all") for v in values))
+    )
+
+
 def summary(comparison: Results) -> str:
     target = "regression" if comparison.classes is None else f"{len(comparison.classes)} classes"
-    facts = [target, comparison.split, f"{comparison.n_estimators:,} rounds"]
+    facts = [target, comparison.split]
+    facts += [f"{comparison.n_estimators:,} rounds"] if comparison.n_estimators else []
     facts += [] if comparison.test_weights is None else ["weighted"]
     facts += [f"{name}={value!r}" for name, value in comparison.params.items()]
     return printable(", ".join(facts))
@@ -75,7 +107,11 @@ def summary(comparison: Results) -> str:
 def notes(part: Results) -> list[str]:
     """What one setting's numbers do not say."""
     lines = []
-    if part.settings[0].learning_rate is None:
+    if part.is_tuned:
+        lines.append("Each loss was tuned on the training rows alone, and its training time includes that.")
+        if peers := [result.name for result in part if result.is_peer]:
+            lines.append(f"Not tuned, and run with the library's own defaults: {', '.join(peers)}.")
+    elif part.settings[0].learning_rate is None:
         names_by_rate: dict[float | None, list[str]] = {}
         for result in part.ranked():
             names_by_rate.setdefault(result.learning_rate, []).append(result.name)
@@ -94,6 +130,7 @@ def legend(comparison: Results) -> str:
         f"P is one-sided, against the top row: below {SIGNIFICANT}, chance is unlikely to explain the gap. "
         f"The paired test is {'the exact McNemar test' if is_exact else 'a t-test, row by row'}."
         + (" Times and trees are means over the folds." if comparison.n_folds > 1 else "")
+        + (" A range of settings spans the folds." if comparison.n_folds > 1 and comparison.is_tuned else "")
     )
 
 
@@ -108,15 +145,23 @@ def as_text(comparison: Results, width: int = 80) -> str:
     title = f"{printable(comparison.title)}: " if comparison.title else ""
     console.print(Text(title + summary(comparison)))
     rule = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
-    for part in comparison.by_setting():
-        headings, rows = cells(part)
+
+    def tabulate(headings: list[str], rows: list[list[str]]) -> Table:
         table = Table(box=rule, show_edge=False, padding=0 if width < 96 else (0, 0, 0, 1), pad_edge=False)
         table.add_column(headings[0], overflow="fold")
         for heading in headings[1:]:
             table.add_column(heading.replace(" ", "\n"), justify="right", no_wrap=True)
         for row in rows:
             table.add_row(*map(Text, row))
-        console.print(Text(f"\n{part.settings[0]}"), table, *map(Text, notes(part)), sep="\n")
+        return table
+
+    for part in comparison.by_setting():
+        console.print(
+            Text(f"\n{part.settings[0]}"), tabulate(*cells(part)), *map(Text, notes(part)), sep="\n"
+        )
+        headings, rows = setting_cells(part)
+        if rows:
+            console.print(Text("\nSettings used"), tabulate(headings, rows), sep="\n")
     console.print(Text("\n" + legend(comparison)))
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
 
@@ -135,6 +180,8 @@ def as_csv(comparison: Results) -> str:
 
 
 def _spreadsheet_cell(value: Any) -> Any:
+    if isinstance(value, list):
+        return json.dumps(value)
     return escape_formula(printable(value)) if isinstance(value, str) else value
 
 
