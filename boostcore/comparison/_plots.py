@@ -136,11 +136,13 @@ def _draw_curves(comparison: Results, measure: str, ax: Any) -> Any:
     if max(lengths) > 4 * min(lengths):  # or the short curves would be squeezed against the axis
         ax.set(xscale="log", xlim=(max(1, min(lengths) / 25), max(lengths) * 1.05))
         _number_log_x(ax)
+        if max(shown) > min(shown):
+            ax.set_ylim(min(shown) / 1.05, max(shown) * 1.05)
     else:
         ax.set_xlim(0, max(lengths) * 1.01)
         ax.xaxis.get_major_locator().set_params(integer=True)
     _scale_y(ax, shown)
-    _name_points(ax, comparison, list(curves), ends)
+    _name_points(ax, comparison, list(curves), ends, "#b0b0b0" if len(set(lengths)) > 1 else None)
     return ax
 
 
@@ -174,15 +176,28 @@ def _label_errors(comparison: Results, ax: Any) -> None:
 
 
 def _name_points(
-    ax: Any, comparison: Results, results: Sequence[Result], points: Sequence[tuple[Any, Any]]
+    ax: Any,
+    comparison: Results,
+    results: Sequence[Result],
+    points: Sequence[tuple[Any, Any]],
+    line_colour: str | None = None,
 ) -> None:
-    """Write each name right of the plot, near its point's height and joined to it by a thin line."""
+    """Write each name right of the plot, near its point's height and joined to it by a thin line.
+
+    The line has the name's colour unless one is given, as where it could be taken for more of a curve.
+    """
     ax.autoscale_view()
     heights = np.array([(ax.transScale + ax.transLimits).transform(point)[1] for point in points])
     order = np.argsort(heights, kind="stable")
     for index, height in zip(order, _spread(heights[order]), strict=True):
         colour = _style(comparison, results[index])["color"]
-        line = {"arrowstyle": "-", "color": colour, "linewidth": 0.6, "alpha": 0.7, "relpos": (0, 0.5)}
+        line = {
+            "arrowstyle": "-",
+            "color": line_colour or colour,
+            "linewidth": 0.6,
+            "alpha": 0.7,
+            "relpos": (0, 0.5),
+        }
         ax.annotate(
             _name(results[index]),
             points[index],
