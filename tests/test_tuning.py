@@ -105,7 +105,7 @@ def test_the_scale_is_the_best_for_many_rows_and_near_one_for_few():
 
 def test_a_fit_of_given_rounds_and_rate_is_calibrated_for_its_last_round():
     overfit = {"n_estimators": 150, "learning_rate": 0.3}
-    model = boostcore.train(*noisy(1500), tuning="quick", **overfit)
+    model = boostcore.train(*noisy(5000), tuning="quick", **overfit)
     assert model.tuning.trials[0]["best_n_rounds"] == 150
     X, y = noisy(20_000, seed=1)
     assert (
