@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import boostcore
+from boostcore._tuning import settings
 
 LOSSES = boostcore.available_losses()
 CLASSIFICATION_LOSSES = [name for name in LOSSES if not boostcore.get_loss(name).is_regression]
@@ -15,6 +16,13 @@ def any_loss(request):
 @pytest.fixture(params=CLASSIFICATION_LOSSES)
 def classification_loss(request):
     return request.param
+
+
+@pytest.fixture
+def brief_tuning(monkeypatch):
+    """Tuning takes all its usual steps, with a twentieth of the rounds."""
+    monkeypatch.setattr(settings, "_MOST_ROUNDS", 60)
+    monkeypatch.setattr(settings, "_FEWEST_ROUNDS", 60)
 
 
 @pytest.fixture

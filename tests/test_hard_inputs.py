@@ -1,4 +1,6 @@
-"""Inputs that commonly break boosting libraries, through `train`, for every registered loss."""
+"""Inputs that commonly break boosting libraries, through `train`, for every registered loss and with tuning."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -6,10 +8,29 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
+from conftest import CLASSIFICATION_LOSSES, LOSSES
 
 import boostcore
 
+pytestmark = pytest.mark.usefixtures("brief_tuning")
+
 BIGGEST = np.finfo(float).max
+
+
+class Tuned(NamedTuple):
+    """Stands in for a loss's name, and has `train` leave the rounds to tuning."""
+
+    loss: str | None
+
+
+@pytest.fixture(params=[*LOSSES, Tuned(None), Tuned("squared-error")], ids=str)
+def any_loss(request):
+    return request.param
+
+
+@pytest.fixture(params=[*CLASSIFICATION_LOSSES, Tuned(None)], ids=str)
+def classification_loss(request):
+    return request.param
 
 
 def pair(a, b):
@@ -17,6 +38,8 @@ def pair(a, b):
 
 
 def train(X, y, loss, **keywords):
+    if isinstance(loss, Tuned):
+        return boostcore.train(X, y, loss.loss, **keywords | {"n_estimators": None})
     return boostcore.train(X, y, loss, **{"n_estimators": 12} | keywords)
 
 
@@ -108,7 +131,8 @@ def test_degenerate_runs_stay_finite_and_say_why_they_stopped(any_loss, case, th
         model = train(X, y, any_loss, **keywords)
         assert np.isfinite(model.decision_function(X)).all()
         assert model.classes_ is None or np.allclose(model.predict_proba(X).sum(axis=1), 1)
-    is_complete = model.n_rounds == keywords.get("n_estimators", 12)
+    n_wanted = model.tuning.chosen["n_estimators"] if model.tuning else keywords.get("n_estimators", 12)
+    is_complete = model.n_rounds == n_wanted
     assert (model.stop_reason == "reached n_estimators") == is_complete
     assert case != "chance" or model.n_rounds <= 1
 
