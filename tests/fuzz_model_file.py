@@ -52,7 +52,8 @@ def seed_models():
         yield boostcore.train(X, y, loss, **small)
         yield boostcore.train(coded, y, loss, categorical_features=[4], validation_fraction=0.2, **small)
     yield boostcore.train(X, np.array(["no", "yes"])[y % 2], class_weight={"no": 2}, **small)
-    yield boostcore.train(np.zeros((20, 1)), np.arange(20) % 2)
+    yield boostcore.train(np.zeros((20, 1)), np.arange(20) % 2, tuning="off")
+    yield boostcore.train(X, y, tuning="quick", **small)
     yield from map(boostcore.load, OLD_FILES)
 
 

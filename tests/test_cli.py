@@ -18,6 +18,8 @@ from boostcore._base.parameters import PARAMETER_NAMES
 from boostcore._cli import options
 from boostcore._cli.main import main
 
+pytestmark = pytest.mark.usefixtures("brief_tuning")
+
 TRAIN = "train data.csv --target label --output model"
 
 
@@ -252,7 +254,7 @@ def test_ctrl_c_keeps_the_finished_rounds_and_the_old_model(run, monkeypatch):
     )
     Path("model").write_text("old")
     for name in ("model.interrupted", "model.interrupted2"):
-        assert name in run(TRAIN, 130).err
+        assert name in run(TRAIN + " --tuning off", 130).err
         assert boostcore.load(name).n_rounds == 2
     assert Path("model").read_text() == "old"
 
@@ -372,7 +374,7 @@ def test_continuing_without_an_eval_file_reports_no_eval_loss(run):
 def test_several_eval_files_and_metrics_are_in_the_summary(run):
     write(["b", "a", "c"], "other.csv")
     options = "--eval-file data.csv --eval_file other.csv --eval-metric auc --eval-metric log_loss"
-    lines = dict(line.rsplit(None, 1) for line in run(f"{TRAIN} {options}").out.splitlines())
+    lines = dict(line.rsplit(None, 1) for line in run(f"{TRAIN} {options} --tuning off").out.splitlines())
     assert (lines["valid 0 auc"], lines["valid 1 error"]) == ("1", "0.666667")
     assert float(lines["valid 1 log loss"]) > 1
     assert "eval auc" in run(TRAIN + " --init-model model --eval-file other.csv").out

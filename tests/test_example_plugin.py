@@ -60,7 +60,8 @@ from boostcore.plugin._registry import registered_losses
 X = np.random.default_rng(0).normal(size=(300, 2))
 y = np.digitize(X[:, 0], [-0.5, 0.5])
 names = [name for name, origin in registered_losses().items() if origin.distribution == "boostcore-example"]
-print(json.dumps({name: np.abs(boostcore.train(X, y, name).predict(X) - y).mean() for name in names}))
+models = {name: boostcore.train(X, y, name, tuning="off") for name in names}
+print(json.dumps({name: np.abs(model.predict(X) - y).mean() for name, model in models.items()}))
 """
     errors = json.loads(python("-c", script))
     assert set(errors) == {*CLASSIFIERS, "quantile"}

@@ -1,4 +1,4 @@
-"""Inputs that commonly break boosting libraries, through `train`, for every registered loss and with tuning."""
+"""Inputs that commonly break boosting libraries, through `train`, for every loss and with tuning."""
 
 from typing import NamedTuple
 

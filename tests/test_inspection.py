@@ -100,7 +100,7 @@ def test_first_rounds_are_the_shorter_model(any_loss, frame):
 
 
 def test_model_without_trees(three_classes):
-    model = boostcore.train(np.zeros((20, 2)), np.arange(20) % 2)
+    model = boostcore.train(np.zeros((20, 2)), np.arange(20) % 2, tuning="off")
     table = pd.DataFrame(model.trees_table())
     assert table.empty
     assert list(table) == list(boostcore.train(*three_classes, n_estimators=1).trees_table())

@@ -62,7 +62,9 @@ def test_gentleboost_c_matches_its_transcription(n_classes, T):
 @pytest.mark.parametrize("T", [1, 0.5])
 def test_gentleboost_c_recovers_the_true_probabilities(T):
     y = np.repeat([0, 1, 2], [70, 20, 10])
-    model = boostcore.train(np.zeros((100, 1)), y, "gentleboost-c", loss_params={"temperature": T})
+    model = boostcore.train(
+        np.zeros((100, 1)), y, "gentleboost-c", loss_params={"temperature": T}, tuning="off"
+    )
     np.testing.assert_allclose(model.predict_proba([[0]]), [[0.7, 0.2, 0.1]], atol=1e-5)
 
 

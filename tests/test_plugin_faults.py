@@ -50,6 +50,11 @@ class Mine({bases}):
 def test_the_error_names_plugin_distribution_and_round(site, three_classes, bases, fault, cause):
     site.install("fake-a", "mine", source=FAILS_IN_ROUND_3.format(bases=bases, fault=fault))
     with pytest.raises(PluginError, match=f"loss 'mine' from 'fake-a' failed in round 3: {cause}"):
+        boostcore.train(*three_classes, "mine", tuning="off")
+    # A trial has only some of the rows.
+    with pytest.raises(
+        PluginError, match=f"'mine' from 'fake-a' failed in round 3: {cause.replace('400', '320')}"
+    ):
         boostcore.train(*three_classes, "mine")
     assert boostcore.train(*three_classes, "mine", n_estimators=2).n_rounds == 2
 
@@ -141,11 +146,12 @@ def test_the_traceback_leads_to_the_authors_line(three_classes):
     assert isinstance(caught.value.__cause__, KeyError)
 
 
-def test_a_stop_before_any_round_leaves_a_usable_model(three_classes):
+@pytest.mark.parametrize(("tuning", "tolerance"), [("off", 1e-8), ("quick", 1e-3)])
+def test_a_stop_before_any_round_leaves_a_usable_model(three_classes, tuning, tolerance):
     X, y = three_classes
-    model = boostcore.train(X, y, variant(round=lambda *_: Stop("nothing to do")))
+    model = boostcore.train(X, y, variant(round=lambda *_: Stop("nothing to do")), tuning=tuning)
     assert (model.n_rounds, model.stop_reason) == (0, "nothing to do")
-    assert np.allclose(model.predict_proba(X), np.bincount(y) / len(y))
+    assert np.allclose(model.predict_proba(X), np.bincount(y) / len(y), atol=tolerance)
 
 
 @pytest.mark.parametrize("base", [RobustLogit, AbcLogit, GentleBoostC])

@@ -19,12 +19,15 @@ import boostcore
 from boostcore._base.parameters import Parameters
 from boostcore.sklearn import BoostClassifier, BoostRegressor
 
+pytestmark = pytest.mark.usefixtures("brief_tuning")
+
 
 @parametrize_with_checks([BoostClassifier(), BoostRegressor()])
 def test_estimator_checks(estimator, check):
     if "sample_weight_equivalence" in check.func.__name__:
         # Weights are scaled to mean 1, so L2 counts for more against them than against repeated rows.
-        estimator = clone(estimator).set_params(l2_regularization=0)
+        # Tuning holds out rows, and can part a row from its repeats but not from its weight.
+        estimator = clone(estimator).set_params(l2_regularization=0, tuning="off")
     check(estimator)
 
 
@@ -92,13 +95,19 @@ def test_staged_methods(method, three_classes):
 
 def test_init_model_and_callbacks(three_classes, saved_bytes):
     X, y = pd.DataFrame(three_classes[0], columns=list("abcde")), three_classes[1]
-    first = BoostClassifier().fit(X, y, callbacks=[lambda progress: progress.n_rounds == 2])
+    first = BoostClassifier(tuning="off").fit(X, y, callbacks=[lambda progress: progress.n_rounds == 2])
     whole = BoostClassifier(n_estimators=5).fit(X, y)
     for start in (first, first.model_):
         continued = BoostClassifier(n_estimators=3).fit(X, y, init_model=start)
         assert saved_bytes(continued.model_) == saved_bytes(whole.model_)
     with pytest.raises(ValueError, match="same order"):
         BoostClassifier().fit(X[list("edcba")], y, init_model=first)
+
+
+def test_the_default_classifier_continues_a_tuned_model_with_its_loss(three_classes):
+    first = BoostClassifier().fit(*three_classes)
+    continued = BoostClassifier(n_estimators=2).fit(*three_classes, init_model=first)
+    assert (continued.model_.origin.name, continued.n_iter_) == ("vector-logit", first.n_iter_ + 2)
 
 
 def test_failed_fit_keeps_the_earlier_one(three_classes):

@@ -18,9 +18,9 @@ def log_loss(model, X, y):
     return -np.log(model.predict_proba(X)[np.arange(len(y)), y]).mean()
 
 
-def test_letter_trains_with_the_defaults():
+def test_letter_trains_with_the_fixed_defaults():
     X, y = load_letter()
-    model = boostcore.train(X[16_000:], y[16_000:])
+    model = boostcore.train(X[16_000:], y[16_000:], tuning="off")
     assert (X.shape, y[0], "".join(model.classes_[[0, -1]])) == ((20_000, 16), "T", "AZ")
     assert (model.origin.name, model.n_rounds, model.stop_reason) == (
         "abc-logit",
@@ -119,7 +119,7 @@ def test_ctrl_c_with_early_stopping_leaves_the_best_round(overfitting):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt) as caught:
-        boostcore.train(**keywords, n_iter_no_change=1000, callbacks=[press])
+        boostcore.train(**keywords, n_iter_no_change=1000, callbacks=[press], tuning="off")
     model = caught.value.model
     assert (model.stop_reason, len(model.history["eval_loss"])) == ("interrupted", best.n_rounds)
     np.testing.assert_array_equal(model.forest.values, best.forest.values)
@@ -142,20 +142,23 @@ def interrupt(*_, **__):
     raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("stage", ["_train.prepare", "_training.run._presort", "_training.run.Validation"])
+@pytest.mark.parametrize(
+    "stage", ["_train.prepare", "_training.run._make_grower", "_training.run.Validation"]
+)
 def test_ctrl_c_before_round_1_has_a_model(three_classes, monkeypatch, stage):
     first = boostcore.train(*three_classes, n_estimators=2)
     monkeypatch.setattr(f"boostcore.{stage}", interrupt)
     models = []
     for init_model in (None, first):
         with pytest.raises(KeyboardInterrupt) as caught:
-            boostcore.train(*three_classes, init_model=init_model, n_iter_no_change=3)
+            boostcore.train(*three_classes, init_model=init_model, n_iter_no_change=3, tuning="off")
         models.append(caught.value.model)
     assert [model and model.n_rounds for model in models] == [None if "prepare" in stage else 0, 2]
 
 
 def test_too_many_class_pairs_are_refused_before_any_work(monkeypatch):
-    monkeypatch.setattr("boostcore._training.run._presort", None)
+    monkeypatch.setattr("boostcore._training.run._make_grower", None)
+    monkeypatch.setattr("boostcore._tuning.task.presort", None)
     y = np.arange(20_000) % 1000
     with pytest.raises(ValueError, match=r"^too many class pairs") as caught:
         boostcore.train(y[:, None], y, loss_params={"search": "all"})
@@ -170,10 +173,10 @@ def test_the_eval_loss_is_the_log_loss_of_the_predictions(three_classes):
 
 def test_held_out_rows_are_stratified_and_not_trained_on():
     y = np.repeat([0, 1, 2], [300, 100, 1])
-    model = boostcore.train(np.zeros((401, 1)), y, "robust-logit", validation_fraction=0.25)
+    model = boostcore.train(np.zeros((401, 1)), y, "robust-logit", validation_fraction=0.25, tuning="off")
     np.testing.assert_allclose(model.predict_proba([[0]])[0] * 301, [225, 75, 1], atol=1.01)
     noise = np.random.default_rng(0).normal(size=(401, 5))
-    history = boostcore.train(noise, y, validation_fraction=0.25).history
+    history = boostcore.train(noise, y, validation_fraction=0.25, tuning="off").history
     assert history["eval_loss"][-1] > 10 * history["train_loss"][-1]
 
 
@@ -198,10 +201,11 @@ def test_a_callback_can_look_and_stop(three_classes):
 
 
 @pytest.mark.parametrize("max_bins", [3, 8, 50])
-def test_max_bins_limits_the_thresholds(max_bins, three_classes):
+@pytest.mark.parametrize("tuning", ["off", "quick"])
+def test_max_bins_limits_the_thresholds(max_bins, tuning, three_classes):
     X, y = three_classes
     X[::3, 0] = 0
-    splits = boostcore.train(X, y, "mart", max_bins=max_bins).forest.splits
+    splits = boostcore.train(X, y, "mart", max_bins=max_bins, tuning=tuning).forest.splits
     counts = [len(np.unique(splits["threshold"][splits["feature"] == j])) for j in range(X.shape[1])]
     assert max_bins / 2 < max(counts) < max_bins
 
@@ -238,10 +242,11 @@ def test_no_column_changes_the_default_l2(any_loss, three_classes):
     np.testing.assert_array_equal(plain.forest.values, padded.forest.values)
 
 
-def test_default_probabilities_are_not_overconfident_on_iris():
+@pytest.mark.parametrize("tuning", ["off", "quick"])
+def test_default_probabilities_are_not_overconfident_on_iris(tuning):
     X, y = load_iris(return_X_y=True)
     folds = [np.arange(len(y)) % 5 == fold for fold in range(5)]
-    assert np.mean([log_loss(boostcore.train(X[~f], y[~f]), X[f], y[f]) for f in folds]) < 0.4
+    assert np.mean([log_loss(boostcore.train(X[~f], y[~f], tuning=tuning), X[f], y[f]) for f in folds]) < 0.4
 
 
 def test_a_continued_model_keeps_its_own_l2(three_classes, tmp_path):
@@ -268,7 +273,10 @@ def test_peers_get_the_default_l2(three_classes):
 @pytest.mark.parametrize("max_features", [1.0, 5, 99])
 def test_drawing_every_feature_is_not_random(max_features):
     X, y = np.zeros((40, 5)), np.arange(40) % 2
-    assert boostcore.train(X, y, max_features=max_features).stop_reason == "no split improves the fit"
+    assert (
+        boostcore.train(X, y, max_features=max_features, tuning="off").stop_reason
+        == "no split improves the fit"
+    )
 
 
 def test_max_features_draws_anew_for_each_node(three_classes):
@@ -293,7 +301,8 @@ def test_a_step_that_would_raise_the_loss_is_halved(three_classes):
     assert (np.diff([np.log(3), *losses]) <= 0).all()
 
 
-def test_training_stops_when_no_step_helps(three_classes):
+@pytest.mark.parametrize("tuning", ["off", "quick"])
+def test_training_stops_when_no_step_helps(three_classes, tuning):
     class AtAKink(Loss):
         init = "zero"
 
@@ -303,7 +312,7 @@ def test_training_stops_when_no_step_helps(three_classes):
         def derivatives(self, y, scores):
             return np.ones_like(scores), np.ones_like(scores)
 
-    model = boostcore.train(*three_classes, AtAKink())
+    model = boostcore.train(*three_classes, AtAKink(), tuning=tuning)
     assert (model.n_rounds, model.stop_reason) == (0, "no step lowers the training loss")
 
 
@@ -330,7 +339,7 @@ def test_a_long_fit_at_a_terminal_shows_progress(three_classes, capsys, monkeypa
         ("loss_params", "search=all"),
         ("n_estimators", 0),
         ("n_estimators", 2.5),
-        ("n_estimators", None),
+        ("tuning", "slow"),
         ("learning_rate", 0),
         ("learning_rate", np.nan),
         ("learning_rate", "0.1"),
