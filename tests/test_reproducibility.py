@@ -149,7 +149,8 @@ def test_ctrl_c_keeps_the_finished_rounds(any_loss, saved_bytes):
     np.testing.assert_array_equal(model.decision_function(X), whole.decision_function(X))
 
 
-def test_ctrl_c_does_not_wait_for_a_long_round_to_end():
+@pytest.mark.parametrize(("tuning", "n_rounds"), [("off", 0), ("quick", None)])
+def test_ctrl_c_does_not_wait_for_a_long_round_to_end(tuning, n_rounds):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(3000, 50)), rng.integers(0, 300, 3000)  # 44,850 trees in the round
 
@@ -159,6 +160,6 @@ def test_ctrl_c_does_not_wait_for_a_long_round_to_end():
             return super().candidates(fit)
 
     with pytest.raises(KeyboardInterrupt) as caught:
-        boostcore.train(X, y, Interrupted(search="all"), n_jobs=2)
-    assert caught.value.model.n_rounds == 0
+        boostcore.train(X, y, Interrupted(search="all"), n_jobs=2, tuning=tuning)
+    assert (caught.value.model and caught.value.model.n_rounds) == n_rounds
     assert "Grower.run" in "".join(entry.name for entry in caught.traceback)
