@@ -99,7 +99,7 @@ def test_the_scale_is_the_best_for_many_rows_and_near_one_for_few():
     model = boostcore.train(X, y, eval_set=(X_valid, y_valid), **overfit)
     losses = [cross_entropy(y_valid, factor * model.raw_scores(X_valid)).mean() for factor in (0.98, 1, 1.02)]
     assert np.argmin(losses) == 1
-    few = boostcore.train(X, y, eval_set=(X_valid[:5], y_valid[:5]), **overfit)
+    few = boostcore.train(X, y, eval_set=(X_valid[:12], y_valid[:12]), **overfit)
     assert model.tuning.scale < 0.7 < few.tuning.scale
 
 
@@ -149,6 +149,44 @@ def test_rows_that_the_caller_holds_out_stay_out_and_patience_holds():
     assert n_held_out == pytest.approx(150, abs=3)
     assert model.forest.leaf_weights[: model.forest.shapes["n_leaves"][0]].sum() == 500 - n_held_out
     assert model.stop_reason.startswith("early stopping")
+
+
+def test_a_tiny_eval_set_or_the_training_rows_as_one_do_not_decide():
+    (X, y), (X_valid, y_valid) = noisy(300), noisy(700, seed=1)
+    expected = boostcore.train(X, y).predict_proba(X_valid)
+    for eval_set in (X_valid[:3], y_valid[:3]), (X[::-1].astype(float), y[::-1]):
+        model = boostcore.train(X, y, eval_set=eval_set)
+        np.testing.assert_array_equal(model.predict_proba(X_valid), expected)
+        assert model.history["eval_loss"][-1] == pytest.approx(log_loss(model, *eval_set))
+    assert boostcore.train(X, y, eval_set=[(X, y), (X_valid, y_valid)]).tuning.n_held_out == 700
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("how", ["thrice", "bootstrap", "one class"])
+def test_copies_of_a_row_are_held_out_with_it(how, form):
+    X, y = noisy(300)
+    rows = {
+        "thrice": np.tile(np.arange(300), 3),
+        "bootstrap": np.random.default_rng(0).integers(0, 300, 300),
+        "one class": np.repeat(np.arange(300), 1 + 3 * (np.arange(300) < 60) * (y == 0)),
+    }[how]
+    model = boostcore.train(form(X[rows]), y[rows])
+    assert model.tuning.trials[0]["value"] > 0.6
+    assert log_loss(model, *noisy(5000, seed=1)) < 0.9
+
+
+def test_rows_that_repeat_by_chance_are_held_out_apart():
+    X = np.random.default_rng(0).integers(0, 2, (400, 4))
+    y = X.sum(axis=1) % 2
+    np.testing.assert_array_equal(boostcore.train(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_settings_of_given_rounds_and_rate_all_run_to_the_end(seed):
+    X, _ = noisy(200, seed=seed)
+    y = X[:, 0] + 3 * np.random.default_rng(9).normal(size=200)
+    trials = boostcore.train(X, y, n_estimators=100, learning_rate=0.3, tuning="quick").tuning.trials
+    assert [trial["best_n_rounds"] for trial in trials] == [100] * 3
 
 
 def test_tuning_follows_the_first_metric():
@@ -275,7 +313,7 @@ def test_the_commands_summary_repeats_the_fit(tmp_path, monkeypatch, capsys):
     [chosen] = [
         line.split()[1:] for line in capsys.readouterr().out.splitlines() if line.startswith("chosen")
     ]
-    assert main([*command, "again", "--loss", "vector-logit", *chosen]) == 0
+    assert main([*command, "again", *chosen]) == 0
     np.testing.assert_array_equal(
         boostcore.load("again").forest.splits, boostcore.load("tuned").forest.splits
     )

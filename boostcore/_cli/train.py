@@ -66,11 +66,13 @@ def _save_beside(model: Model, output: Path) -> None:
     )
 
 
-def _describe_tuning(tuning: Tuning) -> dict[str, str]:
+def _describe_tuning(tuning: Tuning, loss: str) -> dict[str, str]:
     if not tuning.trials:
         return {"tuning": "too few rows to hold any out, so a fixed setting was used"}
     found = f"best of {len(tuning.trials)}, with {tuning.metric} {tuning.trials[0]['value']:.6g}"
-    options = (f"--{name.replace('_', '-')} {value}" for name, value in tuning.chosen.items())
+    options = (
+        f"--{name.replace('_', '-')} {value}" for name, value in ({"loss": loss} | tuning.chosen).items()
+    )
     lines = {"tuning": f"{found} on {tuning.n_held_out:,} held-out rows", "chosen": " ".join(options)}
     return lines | ({"calibrated": f"scores times {tuning.scale:.3g}"} if tuning.scale != 1 else {})
 
@@ -84,7 +86,7 @@ def _summary(model: Model, n_rows: int, set_names: list[str], output: Path) -> s
         "model": f"{model.origin.name}, {model.n_rounds:,} rounds, {model.n_trees:,} trees",
         "stopped": model.stop_reason,
     }
-    lines |= _describe_tuning(model.tuning) if model.tuning else {}
+    lines |= _describe_tuning(model.tuning, model.origin.name) if model.tuning else {}
     measures = ["loss", "error", *model.params.get("eval_metric", ())]
     for name in ["train_loss", *(f"{set_name}_{measure}" for set_name in set_names for measure in measures)]:
         # A run that continues without an eval file has NaN for its own rounds.

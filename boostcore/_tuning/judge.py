@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boostcore._base.metrics import FORMULAS
-from boostcore._base.numerics import Floats
+from boostcore._base.numerics import Floats, total
 from boostcore._training.data import Rows
 from boostcore._training.metrics import resolve_metrics
 from boostcore._training.validation import link_scores, mean_loss
@@ -36,6 +36,8 @@ class Judge:
         weights = [np.ones(len(rows.y)) if rows.weights is None else rows.weights for rows in held_out]
         is_weighted = any(rows.weights is not None for rows in held_out)
         self.rows = Rows(np.empty((len(y), 0)), y, np.concatenate(weights) if is_weighted else None)
+        every_weight = np.concatenate(weights)
+        self._n_effective_rows = len(y) * len(y) / total(every_weight * every_weight)
         metrics = resolve_metrics(task.parameters.eval_metric, task.data.classes, {"held-out": self.rows})
         self._metric = metrics[0] if metrics else None
 
@@ -66,7 +68,7 @@ class Judge:
 
     def _cost_of(self, scale: float) -> float:
         """It holds the scale near 1 unless the rows are many."""
-        return _DOUBT * (scale + 1 / scale - 2) / len(self.rows.y)
+        return _DOUBT * (scale + 1 / scale - 2) / self._n_effective_rows
 
     def _calibrate(self, model: Model, scores: Floats, scale: float) -> tuple[float, float]:
         """Step downhill from the guess, and finish with a parabola through the last three scales."""

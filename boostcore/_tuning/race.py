@@ -15,6 +15,7 @@ from boostcore._tuning.task import Fold, Task
 from boostcore.model import Model
 
 _FEWEST_ROUNDS = 20  # before a setting is dropped, and after its best round
+_LEAST_DISTANCE = 2.5  # in rounds times rate
 _QUICK_PACE = 0.04
 _NEGLIGIBLE_LOG_LOSS = 0.02  # or separable classes, whose loss halves for ever, would seem to gain quickly
 
@@ -29,7 +30,7 @@ class Trial:
         self._negligible = 0.0 if task.loss.is_regression else _NEGLIGIBLE_LOG_LOSS
         given = task.parameters
         # If the caller has set both the rounds and the rate, only the last round counts.
-        self._is_fixed = bool(given.n_estimators and given.learning_rate and not given.n_iter_no_change)
+        self.is_fixed = bool(given.n_estimators and given.learning_rate and not given.n_iter_no_change)
         self.verdicts: dict[int, Verdict] = {}  # by the number of rounds
         self.n_rounds = self.best_n_rounds = 0
         plain = dataclasses.replace(setting.parameters, eval_metric=None)
@@ -57,7 +58,7 @@ class Trial:
             self.best_n_rounds, min(self.verdicts, key=lambda n_rounds: self.verdicts[n_rounds].loss)
         )
         patience = self.parameters.n_iter_no_change or 0.3 * latest + _FEWEST_ROUNDS
-        return not self._unfinished or self.n_rounds >= latest + patience
+        return not self._unfinished or (self.n_rounds >= latest + patience and not self.is_fixed)
 
     @property
     def halfway(self) -> Verdict:
@@ -86,11 +87,17 @@ class Trial:
         near = self.verdicts[self.n_rounds].scale if self.verdicts else 1.0
         self.verdicts[n_rounds] = self._judge.judge(self._start, np.hstack(self._scores), near)
         self.n_rounds = n_rounds
-        self.best_n_rounds = n_rounds if self._is_fixed else min(self.verdicts, key=self.verdicts.__getitem__)
+        self.best_n_rounds = n_rounds if self.is_fixed else min(self.verdicts, key=self.verdicts.__getitem__)
 
     def model(self, stop_reason: str) -> Model:
         """The first fold's, at the best round, and not yet scaled."""
         return self._runs[0].model(stop_reason, self.best_n_rounds)
+
+    @property
+    def may_be_dropped(self) -> bool:
+        """The first steps show only which setting starts fastest, and a fixed fit is judged at its end."""
+        distance = self.n_rounds * (self.parameters.learning_rate or 0.0)
+        return not self.is_fixed and self.n_rounds >= _FEWEST_ROUNDS and distance >= _LEAST_DISTANCE
 
     def release(self) -> None:
         """Free the memory of a trial that will not go on."""
@@ -114,14 +121,14 @@ def race(
         first = leader(trials)
         running = [trial for trial in running if n_rounds < most and _goes_on(trial, first, usual)]
         for trial in trials:
-            if trial is not first and trial not in running:
+            if trial is not first and trial not in running and not trial.is_fixed:
                 trial.release()
 
 
 def _goes_on(trial: Trial, first: Trial, usual: int) -> bool:
     if trial.is_finished or (trial.n_rounds >= usual and trial.pace < _QUICK_PACE):
         return False
-    if trial is first or trial.n_rounds < _FEWEST_ROUNDS:
+    if trial is first or not trial.may_be_dropped:
         return True
     # Early gains say little, so the leader's count in full only late in the race.
     still_to_gain = 0 if first.is_finished else first.recent_gain * min(1, trial.n_rounds / usual)

@@ -11,12 +11,14 @@ from boostcore._base.threads import current_team
 from boostcore._core.dataset import Dataset
 from boostcore._training.data import Rows, TrainingData, shuffle_by_class
 from boostcore._trees.grower import presort
+from boostcore._tuning.copies import find_originals, hash_rows
 from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import Origin
 
 N_PARTS = 5  # each fold holds one of them out
 _LEAST_EVIDENCE = 10  # that anything is held out of
 _ENOUGH_EVIDENCE = 300
+_MOSTLY = 0.9
 _ROWS_IN_A_RARE_ONE = 5
 
 
@@ -51,15 +53,38 @@ class Task:
             return len(y)
         return min(len(y), _ROWS_IN_A_RARE_ONE * max(1, int(len(y) - np.bincount(y).max())))
 
+    @cached_property
+    def given_rows(self) -> Rows | None:
+        """The first of the caller's validation sets that is neither tiny nor the training rows again."""
+        for rows in self.data.eval_sets.values():
+            if (
+                self.evidence(rows.y) >= _LEAST_EVIDENCE
+                and np.isin(hash_rows(rows), self._words).mean() < _MOSTLY
+            ):
+                return rows
+        return None
+
     @property
     def can_hold_out(self) -> bool:
-        return self.data.validation is not None or self._evidence_of_folds >= _LEAST_EVIDENCE
+        return self.given_rows is not None or self._evidence_of_folds >= _LEAST_EVIDENCE
+
+    @cached_property
+    def _words(self) -> np.ndarray:
+        return hash_rows(self.data.training)
+
+    @cached_property
+    def _originals(self) -> np.ndarray:
+        rows = self.data.training
+        return find_originals(
+            rows, self._words, np.zeros(self.n_rows, int) if self.data.classes is None else rows.y
+        )
 
     @cached_property
     def _order(self) -> np.ndarray:
-        """The rows that may be held out, shuffled within each class. A class's only row always trains."""
+        """The originals that may be held out, shuffled by class. A class's only one always trains."""
         labels = None if self.data.classes is None else self.data.training.y
-        order, strata = shuffle_by_class(np.ones(self.n_rows, bool), labels, self.parameters.random_state)
+        is_original = self._originals == np.arange(self.n_rows)
+        order, strata = shuffle_by_class(is_original, labels, self.parameters.random_state)
         return order[np.bincount(strata)[strata] > 1]
 
     @property
@@ -67,15 +92,16 @@ class Task:
         return self.evidence(self.data.training.y[self._order])
 
     def make_folds(self) -> list[Fold]:
-        """The caller's validation rows, or as many fifths of the training rows as give enough evidence."""
+        """The caller's validation rows, or enough fifths of the training rows."""
         bare = dataclasses.replace(self.data, validation=None)
-        if self.data.validation is not None:
-            return [Fold(bare, self.data.validation, self.parameters.max_bins)]
+        if self.given_rows is not None:
+            return [Fold(bare, self.given_rows, self.parameters.max_bins)]
         rows = bare.training
         folds = []
         for part in range(min(N_PARTS, max(1, round(N_PARTS * _ENOUGH_EVIDENCE / self._evidence_of_folds)))):
             is_held_out = np.zeros(self.n_rows, bool)
             is_held_out[self._order[part::N_PARTS]] = True
+            is_held_out = is_held_out[self._originals]
             kept, held_out = (
                 Rows.select(rows.X, rows.y, rows.weights, m) for m in (~is_held_out, is_held_out)
             )

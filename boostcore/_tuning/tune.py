@@ -45,7 +45,7 @@ class _Tuner:
         folds = task.make_folds()
         self._task, self._n_folds, self._bar = task, len(folds), bar
         # With the caller's validation rows, the trials train on the same rows as the final fit.
-        self._presorted = None if task.data.validation is None else folds[0].presorted
+        self._presorted = None if task.given_rows is None else folds[0].presorted
         self._judge = Judge(task, [fold.held_out for fold in folds])
         settings = list_settings(task, task.evidence(self._judge.rows.y))
         self._trials = [Trial(task, setting, folds, self._judge) for setting in settings]
@@ -93,7 +93,7 @@ class _Tuner:
     def _final_parameters(self, winner: Trial) -> Parameters:
         """Go a little further than the trial's best round, in as many small steps as are affordable."""
         given, rate = self._task.parameters, winner.parameters.learning_rate or 0.0
-        further = _MORE_ROUNDS if self._task.data.validation is None else 1.0
+        further = _MORE_ROUNDS if self._task.given_rows is None else 1.0
         if not winner.is_finished and not given.n_estimators:
             further = max(further, min(1 + 10 * winner.pace, self._reach))
         n_rounds = winner.best_n_rounds * further
@@ -113,14 +113,13 @@ class _Tuner:
         return dataclasses.replace(winner.parameters, n_estimators=n_final, learning_rate=rate)
 
     def _finished(self, model: Model, final: Parameters, scale: float) -> Model:
-        data = self._task.data
-        if data.validation is None:
-            # The scale was found for the whole length.
-            return self._with_record(model, final, 1.0 if model.stop_reason == CALLBACK else scale)
-        # The caller's validation rows are still unseen, so they can calibrate this very model.
-        scale = self._judge.judge(model, model.score_matrix(data.validation.X), scale).scale
+        data, given_rows = self._task.data, self._task.given_rows
+        if given_rows is not None:  # they are still unseen, so they can calibrate this very model
+            scale = self._judge.judge(model, model.score_matrix(given_rows.X), scale).scale
+        elif model.stop_reason == CALLBACK:  # the scale was found for the whole length
+            scale = 1.0
         model = self._with_record(model, final, scale)
-        if scale != 1:
+        if scale != 1 and data.eval_sets:
             metrics = resolve_metrics(final.eval_metric, data.classes, data.eval_sets)
             model.history |= validation_history(model, data.eval_sets, metrics)
         return model

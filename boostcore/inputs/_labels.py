@@ -101,7 +101,7 @@ def refuse_quantity(y: Any, rows: Any = None) -> None:
     if kind != "classes":
         raise ValueError(
             f"y holds {n_values:,} different whole numbers, some of them rare, like a quantity. "
-            f'{_REGRESSION_ADVICE}. If they are classes, name a classification loss such as loss="abc-logit" '
+            f'{_REGRESSION_ADVICE}. If they are classes, name a loss for them, such as loss="vector-logit" '
             "(--loss on the command line)"
         )
 
