@@ -67,7 +67,9 @@ def test_a_target_with_fractions_is_a_regression():
         BoostClassifier().fit(X, y)
 
 
-@pytest.mark.parametrize("loss", [None, "abc-logit", "gentleboost-c", "samme-r", OwnLink()], ids=str)
+@pytest.mark.parametrize(
+    "loss", [None, "abc-logit", "gentleboost-c", "samme-r", pytest.param(OwnLink(), id="own link")]
+)
 def test_tuning_gives_any_loss_better_probabilities(loss):
     tuned, fixed = (boostcore.train(*noisy(600), loss, tuning=tuning) for tuning in ("quick", "off"))
     assert log_loss(tuned, *noisy(5000, seed=1)) < 0.97 * log_loss(fixed, *noisy(5000, seed=1))

@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
             _save_beside(replace(finished, notation=notation), args.output)
         raise
     replace(model, notation=notation).save(args.output)
-    print(_summary(model, len(rows["y"]), list(eval_set or ["eval"]), args.output))
+    tuning = None if init_model else model.tuning  # a continued model keeps the record of an earlier run
+    print(_summary(model, tuning, len(rows["y"]), list(eval_set or ["eval"]), args.output))
     return 0
 
 
@@ -77,7 +78,7 @@ def _describe_tuning(tuning: Tuning, loss: str) -> dict[str, str]:
     return lines | ({"calibrated": f"scores times {tuning.scale:.3g}"} if tuning.scale != 1 else {})
 
 
-def _summary(model: Model, n_rows: int, set_names: list[str], output: Path) -> str:
+def _summary(model: Model, tuning: Tuning | None, n_rows: int, set_names: list[str], output: Path) -> str:
     kinds = [column.kind for column in model.schema.columns.non_numbers.values()]
     features = f"{model.n_features_in_:,} features ({kinds.count('category'):,} categorical)"
     target = "regression" if model.classes_ is None else f"{len(model.classes_):,} classes"
@@ -86,7 +87,7 @@ def _summary(model: Model, n_rows: int, set_names: list[str], output: Path) -> s
         "model": f"{model.origin.name}, {model.n_rounds:,} rounds, {model.n_trees:,} trees",
         "stopped": model.stop_reason,
     }
-    lines |= _describe_tuning(model.tuning, model.origin.name) if model.tuning else {}
+    lines |= _describe_tuning(tuning, model.origin.name) if tuning else {}
     measures = ["loss", "error", *model.params.get("eval_metric", ())]
     for name in ["train_loss", *(f"{set_name}_{measure}" for set_name in set_names for measure in measures)]:
         # A run that continues without an eval file has NaN for its own rounds.

@@ -81,6 +81,7 @@ def _drop_rounding(values: Floats, trees: Trees) -> Floats:
     """Round to 24 binary places, or to more if the loss keeps its scores on a smaller scale than 1."""
     with np.errstate(all="ignore"):
         # The step that the leaves would take if all their rows pulled the same way.
-        scale = np.abs(values).max() * trees.absolute_gradient.max() / np.abs(trees.gradient).max()
+        by_unit = np.fmin(np.abs(values).max() / np.abs(trees.gradient).max(), 1 / trees.hessian.max())
+        scale = by_unit * trees.absolute_gradient.max()
         places = 24 - (math.frexp(scale)[1] if 0 < scale < 1 else 0)
         return np.ldexp(np.rint(np.ldexp(values, places)), -places) + 0.0

@@ -8,6 +8,7 @@ from typing import Any
 
 from boostcore._base.parameters import Parameters
 from boostcore._modelfile.tuning import Tuning
+from boostcore._training.booster import NO_DESCENT
 from boostcore._training.metrics import resolve_metrics
 from boostcore._training.progress import ProgressBar
 from boostcore._training.run import CALLBACK, INTERRUPTED, Callback, Run
@@ -114,6 +115,8 @@ class _Tuner:
 
     def _finished(self, model: Model, final: Parameters, scale: float) -> Model:
         data, given_rows = self._task.data, self._task.given_rows
+        if model.n_rounds and not model.forest.values.any():  # a random fit keeps hoping for a better draw
+            model = dataclasses.replace(model.truncated(0), stop_reason=NO_DESCENT)
         if given_rows is not None:  # they are still unseen, so they can calibrate this very model
             scale = self._judge.judge(model, model.score_matrix(given_rows.X), scale).scale
         elif model.stop_reason == CALLBACK:  # the scale was found for the whole length
