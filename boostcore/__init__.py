@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from boostcore._train import train
+from boostcore._training.data import EvalSet
 from boostcore._training.metrics import CustomMetric
 from boostcore._training.run import Progress
 from boostcore._version import __version__
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CustomMetric",
+    "EvalSet",
     "Model",
     "PluginError",
     "Progress",

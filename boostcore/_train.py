@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from boostcore import limits
-from boostcore._base.parameters import KEPT_PARAMETERS, REGRESSION_LOSS, Parameters
+from boostcore._base.parameters import KEPT_PARAMETERS, Parameters
 from boostcore._base.threads import Threads
-from boostcore._training.data import TrainingData, prepare
+from boostcore._training.data import EvalSet, TrainingData, prepare
 from boostcore._training.progress import ProgressBar
 from boostcore._training.run import Callback, Run
+from boostcore._training.suiting import suit_data
 from boostcore._tuning.task import Task
 from boostcore._tuning.tune import tune
-from boostcore.inputs import has_fractions
+from boostcore.inputs import CLASSIFICATION, guess_task
 from boostcore.model import Model
 from boostcore.plugin._definition import check_definition
 from boostcore.plugin._loss import Loss
@@ -28,6 +28,8 @@ def train(
     loss: Any = None,
     *,
     sample_weight: Any = None,
+    offset: Any = None,
+    groups: Any = None,
     eval_set: Any = None,
     init_model: Model | None = None,
     callbacks: Iterable[Callback] | None = None,
@@ -36,10 +38,13 @@ def train(
     """Train a boosted model. Unless `n_estimators` is given, it tunes the settings that are not.
 
     X: An array, a list of rows, a pandas, Polars or Arrow table, or a SciPy sparse matrix.
-    y: Labels of any one type, or values for a regression loss.
+    y: Classes of any one type; or, in one column or several, values or labels of 0 and 1.
     sample_weight: A weight for each row. Rows of weight zero are left out.
-    eval_set: (X, y) or (X, y, sample_weight), measured each round; or several, in a list or by name in a
-        dict. Early stopping follows the first.
+    offset: A known part of each row's score, such as the log of its exposure. For two classes it is in
+        log-odds, and for more it has a column for each.
+    groups: Each row's group, such as its query or patient. Held-out rows never share one with training rows.
+    eval_set: (X, y), (X, y, sample_weight) or a `boostcore.EvalSet`, measured each round; or several, in a
+        list or by name in a dict. Early stopping follows the first.
     init_model: A model to add `n_estimators` more rounds to. Its loss and parameters become the defaults.
     callbacks: Functions called with a `boostcore.Progress` after each round; True stops training.
     """
@@ -51,14 +56,14 @@ def train(
         parameters = Parameters.from_keywords(keywords)
         callbacks = _check_callbacks(callbacks)
         is_named = parameters.loss is not None
-        chosen = parameters.loss if is_named else _default_loss(parameters, y)
+        chosen = parameters.loss if is_named else parameters.default_loss(guess_task(y))
         loss, origin = resolve_loss(chosen, parameters.loss_params)
         if init_model is not None:
             _check_same_loss(init_model, loss, origin)
         if parameters.random_state is None:
             parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
-        is_regression = loss.is_regression if is_named or loss.is_regression else None
-        data = prepare(X, y, sample_weight, eval_set, parameters, is_regression, init_model)
+        task = loss.task if is_named or loss.task != CLASSIFICATION else None
+        data = prepare(EvalSet(X, y, sample_weight, offset, groups), eval_set, parameters, task, init_model)
         model = train_prepared(data, loss, origin, parameters, init_model, callbacks)
     for where, unseen in data.unseen.items():
         unseen.warn(model.schema.columns, where)
@@ -76,16 +81,11 @@ def train_prepared(
     """`train` on data that is already encoded, which many fits can share."""
     with origin.blame("to start"):
         check_definition(type(loss))
-        n_cells = loss.count_trees_grown(data.n_outputs) * len(data.training.y)
-    limits.check_limit("class pairs times rows (use a smaller search)", n_cells, limits.MAX_SCORE_CELLS)
+    data = suit_data(data, loss, origin)
     with Threads(parameters.n_jobs), closing(ProgressBar(parameters.verbose)) as bar:
         if parameters.is_tuned(loss.tuning):
             return tune(Task(loss, origin, data, parameters), callbacks, bar)
         return Run(loss, origin, data, parameters, init_model).finish(callbacks, bar)
-
-
-def _default_loss(parameters: Parameters, y: Any) -> str:
-    return REGRESSION_LOSS if has_fractions(y) else parameters.classification_loss()
 
 
 @contextmanager
@@ -120,8 +120,9 @@ def _check_same_loss(init_model: Model, loss: Loss, origin: Origin) -> None:
     # One class may be registered under several names, and an object does not say which was meant.
     if origin != init_model.origin and type(loss) is not type(init_model.loss_object):
         raise ValueError(f"init_model was trained with {init_model.origin}, not {origin}")
-    if loss.link(len(init_model.start)) != init_model.link:
-        raise ValueError("loss_params would change the link that init_model was trained with")
+    n_outputs = loss.count_outputs(init_model.target.width)
+    if n_outputs != len(init_model.start) or loss.link(n_outputs) != init_model.link:
+        raise ValueError("loss_params would change the link or the outputs that init_model was trained with")
 
 
 def _check_callbacks(callbacks: Any) -> list[Callback]:

@@ -12,16 +12,17 @@ from boostcore.model import Model
 from boostcore.plugin._fit import check_shapes
 
 
-def margins(model: Model, X: Any, y: Any, n_rounds: int | None = None) -> Floats:
+def margins(model: Model, X: Any, y: Any, n_rounds: int | None = None, *, offset: Any = None) -> Floats:
     """Each row's score for its own class less its best other score, scaled to lie from -1 to 1.
 
     A positive margin is a right prediction. The scale is the largest lead that the trees could give a class:
     for two-class AdaBoost and for SAMME, that of a unanimous vote.
     """
-    if model.classes_ is None:
-        raise ValueError(f"{model.origin} is a regression loss, so the model has no margins")
-    scores = model.raw_scores(X, n_rounds)
-    own_cells = inputs.match_labels(y, model.classes_, scores.shape[1]), np.arange(scores.shape[1])
+    if not model.target.has_class_scores:
+        kind = f"is a {model.target.task} loss" if model.classes_ is None else "has no score for each class"
+        raise ValueError(f"{model.origin} {kind}, so the model has no margins")
+    scores = model.raw_scores(X, n_rounds, offset=offset)
+    own_cells = model.target.encode(y, scores.shape[1]), np.arange(scores.shape[1])
     own_scores = scores[own_cells]
     scores[own_cells] = -np.inf
     forest = model.forest.first_rounds(model.n_rounds if n_rounds is None else n_rounds)
@@ -29,23 +30,23 @@ def margins(model: Model, X: Any, y: Any, n_rounds: int | None = None) -> Floats
     return ((own_scores - scores.max(axis=0)) / (scale or 1)).clip(-1, 1)  # rounding may overshoot
 
 
-def row_weights(model: Model, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+def row_weights(model: Model, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Floats:
     """Each row's share of the model's loss. The heaviest rows are the first to check for wrong labels.
 
     For an AdaBoost on its training rows, these are the weights that its next round would use. The model's
     `class_weight` is applied.
     """
-    scores, loss = model.raw_scores(X), model.get_loss()
+    scores, loss = model.raw_scores(X, offset=offset), model.get_loss()
+    if loss.depends_on != "row":
+        raise ValueError(
+            f"under {model.origin} the rows depend on each other, so none has a share of its own"
+        )
     n_rows = scores.shape[1]
     weights = inputs.check_weights(sample_weight, n_rows)
-    if model.classes_ is None:
-        targets = inputs.encode_values(y, n_rows)
-    else:
-        weights = inputs.class_weights(model.class_weight, y, n_rows, weights)
-        # A label of weight zero may be no class. Any class will do for its rows, whose share is zero.
-        targets = inputs.match_labels(
-            y, model.classes_, n_rows, None if weights is None else weights > 0
-        ).clip(0)
+    weights = inputs.class_weights(model.class_weight, y, n_rows, weights)
+    targets = model.target.encode(y, n_rows, None if weights is None else weights > 0)
+    if model.classes_ is not None:  # any class will do for a label of weight zero, which may be none
+        targets = targets.clip(0)
     with Threads(model.n_jobs), model.origin.blame("in its loss"):
         losses = loss.row_weights(targets, scores)
         check_shapes((n_rows,), loss=losses)

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from boostcore._base.checks import check_integer
+from boostcore._base.checks import check_integer, warn_caller
 from boostcore._base.numerics import Floats, argmax, sum_classes
 from boostcore._base.threads import Threads, current_team
 from boostcore._core.predictor import Predictor
 from boostcore._modelfile.parts import Parts, Unsaved
-from boostcore.inputs import Matrix
+from boostcore.inputs import MULTILABEL, REGRESSION, Matrix, read_offset
 from boostcore.inspection import trees_table
-from boostcore.plugin._fit import check_shapes
-from boostcore.plugin._loss import Loss
+from boostcore.plugin._loss import Loss, apply_own_link, with_state
 from boostcore.plugin._registry import PluginError, registered_losses, resolve_loss
 
 __all__ = ["Model", "Unsaved"]
@@ -30,13 +29,18 @@ class Model(Parts):
     loss_object: Loss | None = field(default=None, compare=False)  # not saved
 
     def __repr__(self) -> str:
-        target = "regression" if self.classes_ is None else f"{len(self.classes_)} classes"
-        return f"<boostcore.Model {self.origin.name}: {target}, {self.n_rounds} rounds, {self.n_trees} trees>"
+        size = f"{self.n_rounds} rounds, {self.n_trees} trees"
+        return f"<boostcore.Model {self.origin.name}: {self.target}, {size}>"
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name != "_predictor"}
         # A registered loss is found again by name, and the model then unpickles without its plugin.
         return state | {"loss_object": None} if self.origin.distribution else state
+
+    @property
+    def classes_(self) -> np.ndarray | None:
+        """None unless the target is classes."""
+        return self.target.classes
 
     @property
     def n_rounds(self) -> int:
@@ -63,30 +67,36 @@ class Model(Parts):
         totals = np.bincount(self.forest.splits["feature"], gains, self.n_features_in_).astype(float)
         return totals / (totals.sum() or 1)
 
-    def predict(self, X: Any, n_rounds: int | None = None) -> np.ndarray:
-        """The most probable labels, or for regression the values; optionally from the first rounds alone."""
+    def predict(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> np.ndarray:
+        """The most probable classes, the values, or 0 or 1 for each label; optionally from the first rounds.
+
+        Several values or labels have shape (rows, columns). `offset` is as in `train`.
+        """
         with Threads(self.n_jobs):
-            return self._predictions(self.score_matrix(self.schema.encode(X), n_rounds))
+            return self._predictions(self._score(X, n_rounds, offset), n_rounds)
 
-    def predict_proba(self, X: Any, n_rounds: int | None = None) -> Floats:
-        """Probabilities of shape (rows, classes), in the order of `classes_`."""
-        self._require_classes()
+    def predict_proba(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> Floats:
+        """Probabilities of shape (rows, classes), in the order of `classes_`, or (rows, labels)."""
+        self._require_probabilities()
         with Threads(self.n_jobs):
-            return self._linked(self.score_matrix(self.schema.encode(X), n_rounds)).T
+            return self._probabilities(self._score(X, n_rounds, offset), n_rounds)
 
-    def decision_function(self, X: Any, n_rounds: int | None = None) -> Floats:
-        """Scores of shape (rows, classes); for two classes and for regression, (rows,)."""
-        return self.decisions_from(self.raw_scores(X, n_rounds))
+    def decision_function(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> Floats:
+        """Scores of shape (rows, outputs); for two classes or a single output, (rows,)."""
+        with Threads(self.n_jobs):
+            return self.decisions_from(self._score(X, n_rounds, offset))
 
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        return self._staged(self.schema.encode(X), self._predictions)
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[np.ndarray]:
+        return self._staged(*self._encode(X, offset), self._predictions)
 
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        self._require_classes()
-        return self._staged(self.schema.encode(X), lambda scores: self._linked(scores).T)
+    def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
+        self._require_probabilities()
+        return self._staged(*self._encode(X, offset), self._probabilities)
 
-    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
-        return self._staged(self.schema.encode(X), self.decisions_from, copies=True)
+    def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
+        return self._staged(
+            *self._encode(X, offset), lambda scores, _: self.decisions_from(scores), copies=True
+        )
 
     def apply(self, X: Any) -> np.ndarray:
         """Each row's leaf in each tree, of shape (rows, trees)."""
@@ -100,13 +110,15 @@ class Model(Parts):
     def truncated(self, n_rounds: int) -> "Model":
         """A copy with only the first rounds, and their history."""
         n_rounds = check_integer("n_rounds", n_rounds, 0, self.n_rounds)
+        is_whole = n_rounds == self.n_rounds
         return replace(
             self,
             forest=self.forest.first_rounds(n_rounds),
             loss_params=dict(self.loss_params),
             params=dict(self.params),
             history={name: column[:n_rounds].copy() for name, column in self.history.items()},
-            stop_reason=self.stop_reason if n_rounds == self.n_rounds else "truncated",
+            stop_reason=self.stop_reason if is_whole else "truncated",
+            state=self.state if is_whole or self.state is None else self.state.first_rounds(n_rounds),
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -115,57 +127,69 @@ class Model(Parts):
 
         save(self, path)
 
-    def raw_scores(self, X: Any, n_rounds: int | None = None) -> Floats:
-        """The scores as the loss sees them, of shape (classes, rows)."""
+    def raw_scores(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> Floats:
+        """The scores as the loss sees them, of shape (outputs, rows)."""
         with Threads(self.n_jobs):
-            return self.score_matrix(self.schema.encode(X), n_rounds)
+            return self._score(X, n_rounds, offset)
 
-    def score_matrix(self, matrix: Matrix, n_rounds: int | None = None) -> Floats:
+    def score_matrix(
+        self, matrix: Matrix, n_rounds: int | None = None, offset: Floats | None = None
+    ) -> Floats:
         """`raw_scores` of input that is already encoded, on the threads of the running call."""
         if n_rounds is None:
             predictor = self._predictor
         else:
             predictor = self._compile(check_integer("n_rounds", n_rounds, 0, self.n_rounds))
-        scores = self._starting_scores(matrix)
+        scores = self._starting_scores(matrix, offset)
         predictor.add_scores(matrix, scores, current_team())
         return scores
 
-    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[tuple[Floats, Floats]]:
+    def outputs_at(
+        self, matrix: Matrix, stops: Iterable[int], offset: Floats | None = None
+    ) -> Iterator[tuple[Floats, Floats]]:
         """For encoded input after each rising number of rounds, two arrays of shape (outputs, rows).
 
-        They are the probabilities or values, and what `predict` takes the argmax of.
+        They are the probabilities or values, and what ranks the classes; without classes, the scores.
         """
 
-        def finish(scores: Floats) -> tuple[Floats, Floats]:
-            linked = self._linked(scores)
-            return linked, scores if self._scores_decide else linked
+        def finish(scores: Floats, n_rounds: int) -> tuple[Floats, Floats]:
+            linked = self._linked(scores, n_rounds)
+            return linked, scores if self._scores_decide or self.classes_ is None else linked
 
-        return self._staged(matrix, finish, stops, copies=True)
+        return self._staged(matrix, offset, finish, stops, copies=True)
 
     def decisions_from(self, scores: Floats) -> Floats:
         """The linear map from raw scores to `decision_function`, which applies to leaf values too."""
-        if len(scores) == 1:
+        if len(scores) == 1 and self.target.task != MULTILABEL:
             return scores[0]
-        if len(scores) == 2:
+        if self.target.is_mirrored:
             return (scores[1] - scores[0]) / 2
         return (scores - sum_classes(scores) / len(scores) if self.centres_scores else scores).T
 
-    def get_loss(self) -> Loss:
-        """The loss that the model was trained with. A loaded model needs its plugin for this."""
+    def get_loss(self, n_rounds: int | None = None) -> Loss:
+        """The loss that the model was trained with, in its state after the last round or after `n_rounds`.
+
+        A loaded model needs its plugin for this.
+        """
         if self.loss_object is None:
-            if self.origin.distribution is None:
-                raise PluginError(
-                    f"the model needs {self.origin}, which is not registered: set model.loss_object"
-                )
-            if self.origin not in registered_losses().values():
-                raise PluginError(f"the model needs {self.origin}: install {self.origin.distribution!r}")
-            if unsaved := [name for name, value in self.loss_params.items() if isinstance(value, Unsaved)]:
-                raise PluginError(
-                    f"the file could not hold {unsaved} of {self.origin}: set model.loss_params"
-                )
-            name = f"{self.origin.distribution}:{self.origin.name}"
-            self.loss_object = resolve_loss(name, self.loss_params)[0]
-        return self.loss_object
+            self.loss_object = self._load_loss()
+        if self.state is None:
+            return self.loss_object
+        n_rounds = (
+            self.n_rounds if n_rounds is None else check_integer("n_rounds", n_rounds, 0, self.n_rounds)
+        )
+        return with_state(self.loss_object, self.state.after(n_rounds))
+
+    def _load_loss(self) -> Loss:
+        if self.origin.distribution is None:
+            raise PluginError(
+                f"the model needs {self.origin}, which is not registered: set model.loss_object"
+            )
+        if self.origin not in registered_losses().values():
+            raise PluginError(f"the model needs {self.origin}: install {self.origin.distribution!r}")
+        if unsaved := [name for name, value in self.loss_params.items() if isinstance(value, Unsaved)]:
+            raise PluginError(f"the file could not hold {unsaved} of {self.origin}: set model.loss_params")
+        return resolve_loss(f"{self.origin.distribution}:{self.origin.name}", self.loss_params)[0]
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -178,40 +202,61 @@ class Model(Parts):
     def _compile(self, n_rounds: int) -> Predictor:
         return self.forest.first_rounds(n_rounds).compile(self.n_features_in_, len(self.start))
 
-    def _starting_scores(self, matrix: Matrix) -> Floats:
-        return self.start.repeat(matrix.shape[0]).reshape(len(self.start), -1)
+    def _encode(self, X: Any, offset: Any) -> tuple[Matrix, Floats | None]:
+        matrix = self.schema.encode(X)
+        if offset is None and self.target.has_offset:
+            warn_caller(
+                "the model was trained with an offset, and predicts without one. "
+                "Pass offset=..., or offset=0 if that is meant"
+            )
+        return matrix, None if offset is None else read_offset(offset, matrix.shape[0])
+
+    def _score(self, X: Any, n_rounds: int | None, offset: Any) -> Floats:
+        matrix, offset = self._encode(X, offset)
+        return self.score_matrix(matrix, n_rounds, offset)
+
+    def _starting_scores(self, matrix: Matrix, offset: Floats | None) -> Floats:
+        scores = self.start.repeat(matrix.shape[0]).reshape(len(self.start), -1)
+        if offset is not None:
+            scores += self.target.offset_scores(offset, self.link is not None)
+        return scores
 
     def _staged(
         self,
         matrix: Matrix,
-        finish: Callable[[Floats], Any],
+        offset: Floats | None,
+        finish: Callable[[Floats, int], Any],
         stops: Iterable[int] | None = None,
         copies: bool = False,
     ) -> Iterator[Any]:
         """Without `copies`, `finish` gets the running scores, and must not keep them."""
-        scores, threads = self._starting_scores(matrix), Threads(self.n_jobs)
-        n_trees = np.cumsum([0, *self.forest.round_sizes])[slice(1, None) if stops is None else list(stops)]
-        for stage in self._predictor.add_in_stages(matrix, scores, threads.team, n_trees.tolist(), copies):
+        scores, threads = self._starting_scores(matrix, offset), Threads(self.n_jobs)
+        stops = list(range(1, self.n_rounds + 1) if stops is None else stops)
+        n_trees = np.cumsum([0, *self.forest.round_sizes])[stops].tolist()
+        stages = self._predictor.add_in_stages(matrix, scores, threads.team, n_trees, copies)
+        for n_rounds, stage in zip(stops, stages, strict=True):
             with threads:
-                result = finish(stage)
+                result = finish(stage, n_rounds)
             yield result
 
-    def _linked(self, scores: Floats) -> Floats:
+    def _linked(self, scores: Floats, n_rounds: int | None) -> Floats:
         if self.link is not None:
             return self.link(scores)
-        loss = self.get_loss()
+        loss = self.get_loss(n_rounds)
         with self.origin.blame("in its link"):
-            linked = np.asarray(loss.probabilities(scores.copy()), np.float64)
-            check_shapes(scores.shape, result=linked)
-            if np.isnan(linked).any():
-                raise ValueError("the result is NaN")
-        return linked
+            return apply_own_link(loss, self.target, scores)
 
-    def _predictions(self, scores: Floats) -> np.ndarray:
-        if self.classes_ is None:
-            return self._linked(scores)[0].copy()
-        return self.classes_[argmax(scores if self._scores_decide else self._linked(scores))]
+    def _probabilities(self, scores: Floats, n_rounds: int | None) -> Floats:
+        return self._linked(scores, n_rounds).T
 
-    def _require_classes(self) -> None:
-        if self.classes_ is None:
+    def _predictions(self, scores: Floats, n_rounds: int | None) -> np.ndarray:
+        if self.classes_ is not None:
+            return self.classes_[argmax(scores if self._scores_decide else self._linked(scores, n_rounds))]
+        linked = self._linked(scores, n_rounds)
+        if self.target.task == MULTILABEL:
+            return (linked.T > 0.5).astype(np.int64)
+        return (linked[0] if len(linked) == 1 else linked.T).copy()
+
+    def _require_probabilities(self) -> None:
+        if self.target.task == REGRESSION:
             raise ValueError(f"{self.origin} is a regression loss, so the model has no probabilities")

@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,11 @@ from boostcore._base.numerics import Floats
 from boostcore._base.parameters import REGRESSION_LOSS, Parameters
 from boostcore._train import train
 from boostcore._training.run import Callback
+from boostcore.inputs import CLASSIFICATION, MULTILABEL, REGRESSION, count_columns
 from boostcore.inputs._rows import as_narwhals
 from boostcore.model import Model
-from boostcore.plugin._registry import resolve_loss
+from boostcore.plugin._loss import Loss, MultiLabelLoss
+from boostcore.plugin._registry import load_loss, resolve_loss
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
@@ -57,6 +60,8 @@ class _Booster(BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        offset: Any = None,
+        groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
@@ -81,22 +86,26 @@ class _Booster(BaseEstimator):
             X,
             y,
             sample_weight=sample_weight,
+            offset=offset,
+            groups=groups,
             eval_set=eval_set,
             init_model=init_model,
             callbacks=callbacks,
-            **self._training_parameters(init_model),
+            **self._training_parameters(y, init_model),
         )
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = self.model_.n_features_in_
+        is_typed = self.model_.target.task == MULTILABEL and isinstance(getattr(y, "dtype", None), np.dtype)
+        self._label_dtype = y.dtype if is_typed else None
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable labels, or for regression the values."""
-        return self._fitted_model().predict(self._by_position(X))
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
+        """The most probable classes, 0 or 1 for each label, or for regression the values."""
+        return self._as_y(self._fitted_model().predict(self._by_position(X), offset=offset))
 
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:
         """`predict` after each round."""
-        return self._fitted_model().staged_predict(self._by_position(X))
+        return map(self._as_y, self._fitted_model().staged_predict(self._by_position(X), offset=offset))
 
     def apply(self, X: Any) -> np.ndarray:
         """Each row's leaf in each tree, of shape (rows, trees)."""
@@ -115,9 +124,20 @@ class _Booster(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._traits().n_targets != 1
         return tags
 
-    def _training_parameters(self, init_model: Model | None) -> dict[str, Any]:
+    def _traits(self) -> type[Loss] | Loss:
+        """Tags must not fail, so a loss that does is left for `fit` to report."""
+        with suppress(ValueError, TypeError):
+            return MultiLabelLoss if self.loss is None else load_loss(self.loss)[0]
+        return Loss
+
+    def _as_y(self, predictions: np.ndarray) -> np.ndarray:
+        dtype = getattr(self, "_label_dtype", None)
+        return predictions if dtype is None else predictions.astype(dtype)
+
+    def _training_parameters(self, y: Any, init_model: Model | None) -> dict[str, Any]:
         # Not get_params, which in a user's subclass may hold others.
         names = (field.name for field in dataclasses.fields(Parameters))
         keywords = {name: getattr(self, name) for name in names if hasattr(self, name)}
@@ -127,13 +147,12 @@ class _Booster(BaseEstimator):
         if parameters.loss is None and isinstance(init_model, Model):
             keywords["loss"] = init_model.get_loss()
         elif parameters.loss is None:  # named, since the estimator's class says what y is
-            keywords["loss"] = REGRESSION_LOSS if is_regressor(self) else parameters.classification_loss()
+            task = CLASSIFICATION if count_columns(y) == 1 else MULTILABEL
+            keywords["loss"] = parameters.default_loss(REGRESSION if is_regressor(self) else task)
         loss, origin = resolve_loss(keywords["loss"], parameters.loss_params)
         if loss.is_regression != is_regressor(self):
-            kind, other = (
-                ("regression", "Regressor") if loss.is_regression else ("classification", "Classifier")
-            )
-            raise ValueError(f"{origin} is for {kind}: use Boost{other}, not {type(self).__name__}")
+            other = "Regressor" if loss.is_regression else "Classifier"
+            raise ValueError(f"{origin} is for {loss.task}: use Boost{other}, not {type(self).__name__}")
         return keywords
 
     def _check_training_input(self, X: Any, y: Any, init_model: Model | None) -> None:
@@ -198,25 +217,44 @@ class BoostClassifier(ClassifierMixin, _Booster):
     """Boosted trees for classification. After `fit`, `model_` is the `boostcore.Model`."""
 
     @property
-    def classes_(self) -> np.ndarray | None:
-        """The labels, in the order of the columns of `predict_proba`."""
-        return self._fitted_model().classes_
+    def classes_(self) -> np.ndarray:
+        """The classes, or the labels' positions, in the order of the columns of `predict_proba`."""
+        model = self._fitted_model()
+        return np.arange(model.target.n_columns) if model.classes_ is None else np.sort(model.classes_)
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Probabilities of shape (rows, classes)."""
-        return self._fitted_model().predict_proba(self._by_position(X))
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """Probabilities of shape (rows, classes) or (rows, labels)."""
+        return self._sorted(self._fitted_model().predict_proba(self._by_position(X), offset=offset))
 
-    def decision_function(self, X: Any) -> Floats:
-        """Scores of shape (rows, classes); for two classes, (rows,)."""
-        return self._fitted_model().decision_function(self._by_position(X))
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """Scores of shape (rows, classes) or (rows, labels); for two classes, (rows,)."""
+        return self._sorted(self._fitted_model().decision_function(self._by_position(X), offset=offset))
 
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+    def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         """`predict_proba` after each round."""
-        return self._fitted_model().staged_predict_proba(self._by_position(X))
+        return map(
+            self._sorted, self._fitted_model().staged_predict_proba(self._by_position(X), offset=offset)
+        )
 
-    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+    def staged_decision_function(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         """`decision_function` after each round."""
-        return self._fitted_model().staged_decision_function(self._by_position(X))
+        return map(
+            self._sorted, self._fitted_model().staged_decision_function(self._by_position(X), offset=offset)
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output
+        return tags
+
+    def _sorted(self, by_class: Floats) -> Floats:
+        """The model keeps an ordered y's order, but scikit-learn's scorers assume sorted classes."""
+        classes = self.model_.classes_
+        if classes is None or (classes[:-1] < classes[1:]).all():
+            return by_class
+        if by_class.shape[1:] == classes.shape:
+            return by_class[:, classes.argsort()]
+        return -by_class if len(classes) == 2 else by_class
 
 
 class BoostRegressor(RegressorMixin, _Booster):

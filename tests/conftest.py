@@ -4,8 +4,21 @@ import pytest
 import boostcore
 from boostcore._tuning import settings
 
-LOSSES = boostcore.available_losses()
-CLASSIFICATION_LOSSES = [name for name in LOSSES if not boostcore.get_loss(name).is_regression]
+EVERY_LOSS = boostcore.available_losses()
+CLASSIFICATION_LOSSES = [name for name in EVERY_LOSS if boostcore.get_loss(name).task == "classification"]
+# Those that take class numbers as their y. The others need `suited`.
+LOSSES = [name for name in EVERY_LOSS if name not in ("gamma", "multilabel")]
+
+
+def suited(loss, y):
+    """Class numbers as a y that the loss takes."""
+    y = np.asarray(y)
+    return y + 1 if loss == "gamma" else np.column_stack([y % 2, y > 0]) if loss == "multilabel" else y
+
+
+@pytest.fixture(params=EVERY_LOSS)
+def every_loss(request):
+    return request.param
 
 
 @pytest.fixture(params=LOSSES)

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
+from conftest import suited
 
 import boostcore
 from boostcore._modelfile.container import CHECKSUM, MAGIC, PREFIX, VERSION
@@ -49,8 +50,10 @@ def seed_models():
     coded = np.column_stack([X, y * 3 + rng.integers(0, 4, 200)])
     small = {"n_estimators": 3, "max_leaf_nodes": 5}
     for loss in boostcore.available_losses():
-        yield boostcore.train(X, y, loss, **small)
-        yield boostcore.train(coded, y, loss, categorical_features=[4], validation_fraction=0.2, **small)
+        yield boostcore.train(X, suited(loss, y), loss, **small)
+        yield boostcore.train(
+            coded, suited(loss, y), loss, categorical_features=[4], validation_fraction=0.2, **small
+        )
     yield boostcore.train(X, np.array(["no", "yes"])[y % 2], class_weight={"no": 2}, **small)
     yield boostcore.train(np.zeros((20, 1)), np.arange(20) % 2, tuning="off")
     yield boostcore.train(X, y, tuning="quick", **small)

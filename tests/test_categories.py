@@ -60,7 +60,7 @@ def test_every_split_is_the_best_of_all_leaves_and_columns(seed):
         gains = np.array([best_gains(leaves == leaf) for leaf in range(new)])
         assert split["gain"] == pytest.approx(gains.max()) == gains[split["leaf"], split["feature"]]
         x = X[:, split["feature"]]
-        listed = np.flatnonzero(np.unpackbits(trees.grown.level_sets[0, new - 1], bitorder="little"))
+        listed = np.flatnonzero(np.unpackbits(trees._grown.level_sets[0, new - 1], bitorder="little"))
         goes_right = np.isin(x, listed) if split["is_categorical"] else x > split["threshold"]
         leaves[(leaves == split["leaf"]) & goes_right] = new
     np.testing.assert_array_equal(trees.leaf_of_row(0), leaves)
@@ -94,7 +94,7 @@ def test_two_way_and_many_way_categories_are_parted_as_reported(seed):
         trees = grower.grow([g], [np.ones(n)], [0], criterion="squares" if seed % 3 == 1 else "error")
     else:
         trees = grower.grow_on_classes(g > 0, 3, np.ones(n))
-    listed = np.flatnonzero(np.unpackbits(trees.grown.level_sets[0, 0], bitorder="little"))
+    listed = np.flatnonzero(np.unpackbits(trees._grown.level_sets[0, 0], bitorder="little"))
     np.testing.assert_array_equal(trees.leaf_of_row(0), np.isin(codes, listed))
     assert all(np.ptp(g[trees.leaf_of_row(0) == leaf]) == 0 for leaf in (0, 1))
 

@@ -12,8 +12,8 @@ from boostcore.plugin import BaseClassSearch, Link, RegressionLoss, Statistics, 
 from boostcore.testing import check_loss
 
 
-def test_every_registered_loss_passes(any_loss):
-    check_loss(any_loss)
+def test_every_registered_loss_passes(every_loss):
+    check_loss(every_loss)
 
 
 class Huber(RegressionLoss):
@@ -153,14 +153,13 @@ FAULTY = [
     (with_derivatives(lambda g, h, c: (g, h, 1 - c)), r"5 classes: -coupling\[0\] \* coupling\[1\]"),
     (with_derivatives(lambda g, h, c: (g, h - 0.1), surrogates=("hessian",)), "the hessian is negative"),
     (with_derivatives(lambda g, h, c: (-g, h), surrogates=("gradient",)), "gradient has the wrong sign"),
-    (with_derivatives(lambda g, h, c: (g.tolist(), h)), "the gradient is a list"),
-    (with_derivatives(lambda g, h, c: (g.astype("f4"), h)), "the gradient is float32"),
+    (with_derivatives(lambda g, h, c: (g.astype(str), h)), "not real numbers"),
     (with_derivatives(lambda g, h, c: (g, None)), "the hessian is missing"),
     (with_derivatives(lambda g, h, c: (g * np.nan, h)), "the gradient is NaN"),
     (variant(Huber, derivatives=lambda _, y, s: (y - s, np.ones_like(s))), "real targets: the gradient"),
     (variant(Huber, max_step=None, l2_regularization=0), "if the hessian can vanish, set max_step"),
     (variant(surrogates="hessian"), "surrogates must be a tuple"),
-    (variant(loss=guess_layout), "always .classes, rows."),
+    (variant(loss=guess_layout), "always .outputs, rows."),
     (variant(loss=lambda _, y, s: Plain().loss(y, s) / len(y)), "that row alone"),
     (variant(loss=lambda _, y, s: Plain().loss(y, s).mean()), r"the loss has shape \(\)"),
     (variant(loss=lambda _, y, s: np.subtract(s, 1, out=s)), "read-only"),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from boostcore_losses.mart import Mart
+from conftest import CLASSIFICATION_LOSSES
 from fake_distributions import site_fixture  # noqa: F401
 from scipy import sparse, stats
 
@@ -49,9 +50,10 @@ def test_paired_tests_agree_with_scipy():
 def test_every_fitting_loss_gives_trains_results(y):
     is_regression = y is VALUES
     comparison = compare(**given_split(X, y), curves=True, subsample=0.8, **QUICK)
-    fitting = [
-        n for n in boostcore.available_losses() if boostcore.get_loss(n).is_regression == is_regression
-    ]
+    # Some of the values are negative, which leaves out the losses with a log link.
+    fitting = (
+        ["absolute-error", "huber", "quantile", "squared-error"] if is_regression else CLASSIFICATION_LOSSES
+    )
     assert [result.name for result in comparison] == fitting != []
     for result in comparison:
         model = boostcore.train(X[:300], y[:300], result.name, max_leaf_nodes=20, subsample=0.8, **QUICK)

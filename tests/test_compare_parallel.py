@@ -61,7 +61,7 @@ def test_a_dask_cluster_gives_the_serial_results():
 def test_each_worker_takes_one_thread(monkeypatch):
     threads = []
 
-    def record(candidate, split, parameters, curves):
+    def record(candidate, split, parameters, *_):
         threads.append(parameters.n_jobs)
         return "not run"
 

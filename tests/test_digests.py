@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import suited
 
 import boostcore
 from boostcore.plugin._registry import BUILT_IN, registered_losses
@@ -50,9 +51,11 @@ def table(n_classes, n_rows=9001):
 def digest(loss, case):
     n_classes, keywords = CASES[case]
     X, y, weights = table(n_classes)
-    if boostcore.get_loss(loss).is_regression:
+    if boostcore.get_loss(loss).task != "classification":
         keywords = keywords | {"class_weight": None}
-    model = boostcore.train(X, y, loss, sample_weight=weights, n_estimators=12, max_leaf_nodes=7, **keywords)
+    model = boostcore.train(
+        X, suited(loss, y), loss, sample_weight=weights, n_estimators=12, max_leaf_nodes=7, **keywords
+    )
     predictions = model.predict(X) if model.classes_ is None else model.predict_proba(X)
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model"))

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 EXAMPLE = Path(__file__).parents[1] / "plugins" / "example"
-CLASSIFIERS = ["bounded-logit", "abc-bounded-logit"]
+CLASSIFIERS = ["bounded-logit", "abc-bounded-logit", "ordinal"]
 
 
 @pytest.fixture(scope="module")
@@ -53,18 +53,16 @@ def python(folder):
     return run
 
 
-def test_each_loss_trains_by_name(python):
+def test_each_classifier_trains_by_name(python):
     script = """
 import json, numpy as np, boostcore
-from boostcore.plugin._registry import registered_losses
 X = np.random.default_rng(0).normal(size=(300, 2))
 y = np.digitize(X[:, 0], [-0.5, 0.5])
-names = [name for name, origin in registered_losses().items() if origin.distribution == "boostcore-example"]
-models = {name: boostcore.train(X, y, name, tuning="off") for name in names}
+models = {name: boostcore.train(X, y, name, tuning="off") for name in NAMES}
 print(json.dumps({name: np.abs(model.predict(X) - y).mean() for name, model in models.items()}))
 """
-    errors = json.loads(python("-c", script))
-    assert set(errors) == {*CLASSIFIERS, "quantile"}
+    errors = json.loads(python("-c", script.replace("NAMES", repr(CLASSIFIERS))))
+    assert list(errors) == CLASSIFIERS
     assert max(errors.values()) < 0.01
 
 
@@ -79,8 +77,8 @@ def test_compare_takes_in_its_classification_losses(python, folder):
     options = ["--target", "label", "--n-estimators", "3", "--csv", "results.csv"]
     assert set(CLASSIFIERS) <= set(python("-m", "boostcore", "compare", "small.csv", *options).split())
     results = {row["loss"]: row for row in csv.DictReader((folder / "results.csv").read_text().splitlines())}
-    assert [results[name]["failure"] for name in CLASSIFIERS] == ["", ""]
-    assert "quantile" not in results
+    assert [results[name]["failure"] for name in CLASSIFIERS] == ["", "", ""]
+    assert "normal" not in results
 
 
 def test_installing_never_asks_an_index_for_boostcore():

@@ -14,6 +14,7 @@ import scipy.sparse
 import scipy.special
 import shap
 import treelite
+from conftest import suited
 from numpy.testing import assert_allclose, assert_array_equal
 
 import boostcore
@@ -42,6 +43,10 @@ class VectorLeaves(RobustLogit):
         return Step(trees, np.log1p(trees.class_weights(fit.n_outputs)))
 
 
+class Shared(boostcore.plugin.VectorLeaves, type(boostcore.get_loss("squared-error"))):
+    """One tree for all targets."""
+
+
 class Centred(RobustLogit):
     centres_scores = True
 
@@ -64,6 +69,7 @@ def make_data(n_classes):
 
 def fit(loss="abc-logit", n_classes=4, **params):
     X, y = make_data(n_classes)
+    y = np.exp(y / 3) if loss in ("poisson", "gamma", "tweedie") else suited(loss, y)
     return boostcore.train(X, y, loss, **{"n_estimators": 4, "max_leaf_nodes": 6} | params), X
 
 
@@ -80,16 +86,16 @@ def with_edges(model, X):
     return np.concatenate(rows)
 
 
-def run_onnx(exported, matrix):
+def run_onnx(exported, matrix, **inputs):
     onnx.checker.check_model(exported, full_check=True)
     session = onnxruntime.InferenceSession(exported.SerializeToString())
     names = [output.name for output in session.get_outputs()]
-    return dict(zip(names, session.run(None, {"X": matrix}), strict=True))
+    return dict(zip(names, session.run(None, {"X": matrix, **inputs}), strict=True))
 
 
 def run_treelite(exported, matrix, **options):
     loaded = treelite.Model.deserialize_bytes(exported.serialize_bytes())
-    result = treelite.gtil.predict(loaded, matrix, nthread=1, **options)[:, 0]
+    result = treelite.gtil.predict(loaded, matrix, nthread=1, **options).reshape(len(matrix), -1)
     return result[:, 0] if result.shape[1] == 1 else result
 
 
@@ -105,6 +111,10 @@ def check_onnx(model, X):
         return
     outputs = run_onnx(to_onnx(model), encode(model, X))
     assert_scores(outputs["scores"], model, X)
+    if model.target.task == "multi-label":
+        assert_allclose(outputs["probabilities"], model.predict_proba(X), rtol=0, atol=1e-9, strict=True)
+        assert_array_equal(outputs["label"], model.predict(X), strict=True)
+        return
     if model.classes_ is None:
         assert_allclose(outputs["prediction"], model.predict(X), rtol=0, atol=1e-9, strict=True)
         return
@@ -123,8 +133,8 @@ def check_treelite(model, X):
             exported = to_treelite(model, only=only)
         except ExportError:
             continue
-        expected = model.predict(X) if model.classes_ is None else model.predict_proba(X)
-        expected = expected[:, 1] if len(model.start) == 2 else expected
+        expected = model.predict(X) if model.target.task == "regression" else model.predict_proba(X)
+        expected = expected[:, 1] if model.target.is_mirrored else expected
         assert_allclose(run_treelite(exported, matrix), expected, rtol=0, atol=1e-6, equal_nan=False)
         if only is None:
             assert_scores(run_treelite(exported, matrix, pred_margin=True), model, X)
@@ -145,7 +155,7 @@ def check_all(model, X):
     check_onnx(model, X)
     check_shap(model, X)
     only = check_treelite(model, X)
-    assert only is None or model.link not in (Link("softmax"), Link("identity"))
+    assert only is None or model.link not in map(Link, ("softmax", "identity", "exp", "sigmoid"))
 
 
 def loss_cases():
@@ -160,6 +170,32 @@ def test_every_loss(loss, n_classes):
     model, X = fit(loss, n_classes)
     assert len(model.forest.splits)
     check_all(model, with_edges(model, X))
+
+
+@pytest.mark.parametrize("n_outputs", [2, 3])
+@pytest.mark.parametrize("loss", ["squared-error", "quantile", "multilabel", Shared])
+def test_several_outputs(loss, n_outputs):
+    X, y = make_data(0)
+    Y = y[:, None] + np.random.default_rng(1).normal(scale=2, size=(300, n_outputs))
+    params = {"quantiles": [0.45, 0.5, 0.55][:n_outputs]} if loss == "quantile" else None
+    y = y if params else Y > 0 if loss == "multilabel" else Y
+    model = boostcore.train(X, y, loss, loss_params=params, n_estimators=20)
+    assert not params or (np.diff(model.decision_function(X)) < 0).any()  # so the link has to sort
+    check_all(model, with_edges(model, X))
+
+
+@pytest.mark.parametrize(("loss", "n_classes", "width"), [("poisson", 5, 1), ("mart", 2, 1), ("mart", 3, 3)])
+def test_an_offset_is_a_second_input(loss, n_classes, width):
+    offset = np.random.default_rng(1).normal(size=(300, width))
+    model, X = fit(loss, n_classes, offset=offset)
+    outputs = run_onnx(to_onnx(model), encode(model, X), offset=offset)
+    method, name = (
+        (model.predict, "prediction") if loss == "poisson" else (model.predict_proba, "probabilities")
+    )
+    assert_allclose(outputs[name], method(X, offset=offset), strict=True)
+    assert_allclose(outputs["scores"], model.decision_function(X, offset=offset), strict=True)
+    with pytest.raises(ExportError, match="cannot take an offset"):
+        to_treelite(model)
 
 
 @pytest.mark.parametrize(("loss", "n_classes"), [("abc-logit", 2), ("abc-logit", 4), (Squares(), 0)])
@@ -312,7 +348,7 @@ def test_shap_baseline_is_the_mean_training_score_even_after_a_background_set():
 @pytest.mark.parametrize(("loss", "n_classes"), list(loss_cases()))
 def test_shap_explains_log_odds_with_two_classes_and_otherwise_the_scores(loss, n_classes):
     model, X = fit(loss, n_classes)
-    if n_classes != 2:
+    if not model.target.is_mirrored:
         assert_scores(shap_totals(to_shap(model), X), model, X)
     elif model.link is None or model.link.kind == "coherence":
         with pytest.raises(ExportError, match=r'log-odds.*only="scores"'):

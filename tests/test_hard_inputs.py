@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from conftest import CLASSIFICATION_LOSSES, LOSSES
+from conftest import CLASSIFICATION_LOSSES, EVERY_LOSS, suited
 
 import boostcore
 
@@ -23,7 +23,7 @@ class Tuned(NamedTuple):
     loss: str | None
 
 
-@pytest.fixture(params=[*LOSSES, Tuned(None), Tuned("squared-error")], ids=str)
+@pytest.fixture(params=[*EVERY_LOSS, Tuned(None), Tuned("squared-error"), Tuned("quantile")], ids=str)
 def any_loss(request):
     return request.param
 
@@ -40,11 +40,11 @@ def pair(a, b):
 def train(X, y, loss, **keywords):
     if isinstance(loss, Tuned):
         return boostcore.train(X, y, loss.loss, **keywords | {"n_estimators": None})
-    return boostcore.train(X, y, loss, **{"n_estimators": 12} | keywords)
+    return boostcore.train(X, suited(loss, y), loss, **{"n_estimators": 12} | keywords)
 
 
 def assert_separates(model, X, y):
-    np.testing.assert_array_equal(np.round(model.predict(X)), y)
+    np.testing.assert_array_equal(np.round(model.predict(X)), suited(model.origin.name, y))
 
 
 def assert_same_scores(first, second, X):

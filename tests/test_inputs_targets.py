@@ -106,7 +106,6 @@ def test_match_labels():
     ("dtype", "labels"),
     [
         ("int8", [0, 300]),
-        ("int64", [1, 0]),
         ("int64", [1, 1]),
         ("int64", [False, True]),
         ("float16", [0.0, 1e300]),

@@ -12,9 +12,10 @@ from sklearn import metrics as reference
 import boostcore
 from boostcore import CustomMetric, PluginError
 from boostcore._base.parameters import Parameters
-from boostcore._training.data import Rows, prepare
+from boostcore._training.data import EvalSet, prepare
 from boostcore._training.metrics import resolve_metrics
 from boostcore._training.validation import validation_history
+from boostcore.inputs import Rows, Target
 
 CLASS_METRICS = ["log_loss", "error", "balanced_accuracy", "auc", "average_precision"]
 
@@ -58,8 +59,8 @@ def test_metrics_match_scikit_learn_with_ties_zeros_and_absent_classes(name, pre
     n_classes, y = max(present) + 1, rng.choice(present, 300)
     counts = rng.integers(0, 3, (n_classes, 300)) + (np.arange(n_classes)[:, None] == (y + (y > 1)) % 2)
     linked, weights = counts / counts.sum(axis=0), rng.exponential(size=300) if is_weighted else None
-    rows = Rows.select(np.zeros((300, 1)), y, weights, np.ones(300, bool))
-    [metric] = resolve_metrics(name, np.arange(n_classes), {"eval": rows})
+    rows = Rows(np.zeros((300, 1)), y, weights).select(np.ones(300, bool))
+    [metric] = resolve_metrics(name, Target.plain(np.arange(n_classes)), {"eval": rows})
     assert metric(rows, linked) == pytest.approx(expected(name, y, linked, weights), rel=1e-9)
 
 
@@ -74,8 +75,8 @@ def test_the_history_measures_the_predictions_of_every_set(any_loss, three_class
         for name in names:
             wanted = expected(name, targets, linked, weights)
             assert model.history[f"{set_name}_{name}"][-1] == pytest.approx(wanted), name
-    data = prepare(X[:200], y[:200], None, sets, Parameters(), is_regression, None)
-    replayed = validation_history(model, data.eval_sets, resolve_metrics(names, data.classes, data.eval_sets))
+    data = prepare(EvalSet(X[:200], y[:200]), sets, Parameters(), model.target.task)
+    replayed = validation_history(model, data.eval_sets, resolve_metrics(names, data.target, data.eval_sets))
     np.testing.assert_equal(replayed, {k: v for k, v in model.history.items() if k.startswith(tuple(sets))})
 
 
@@ -119,7 +120,7 @@ def test_stopping_follows_the_first_metric_of_the_first_set(binary, metric, name
 )
 def test_the_direction_of_a_regression_function_is_found(function, higher):
     rows = Rows(np.zeros((50, 1)), np.arange(50.0) % 7, None)
-    assert resolve_metrics(function, None, {"eval": rows})[0].higher_is_better is higher
+    assert resolve_metrics(function, Target.plain(None), {"eval": rows})[0].higher_is_better is higher
 
 
 def test_a_function_gets_class_numbers_probabilities_and_weights_of_its_own(split):

@@ -39,7 +39,7 @@ class Mine({bases}):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("gradient = gradient.T", r"the gradient has shape \(400, 3\); .*\(classes, rows\) = \(3, 400\)"),
+        ("gradient = gradient.T", r"the gradient has shape \(400, 3\); .*\(outputs, rows\) = \(3, 400\)"),
         ("hessian = hessian[0]", r"the hessian has shape \(400,\)"),
         ("gradient[1, 7] = np.nan", "the gradient is NaN at row 7"),
         ("hessian[2, 8] = np.inf", "the hessian is infinite at row 8"),
@@ -99,8 +99,8 @@ CARELESS = [
     (variant(link=lambda *_: "softmax"), "must return a Link or None, not 'softmax'"),
     (variant(link=Link("softmax")), "link must be a method"),
     (variant(link=lambda *_: None), "must define probabilities"),
-    (variant(probabilities=lambda _, scores: scores.T), "in its link: the result has shape"),
-    (variant(probabilities=lambda _, scores: scores * np.nan), "in its link: the result is NaN"),
+    (variant(probabilities=lambda _, scores: scores.T), "in its link: the result of .* has shape"),
+    (variant(probabilities=lambda _, scores: scores * np.nan), "in its link: the result of .* is NaN"),
     (variant(learning_rate=None), "learning_rate must be"),
     (variant(max_leaf_nodes=None), "max_leaf_nodes must be"),
     (variant(split_by="row"), "split_by must be one of"),

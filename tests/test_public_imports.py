@@ -78,7 +78,8 @@ def test_the_engine_knows_no_loss_by_name():
     needles = ["boostcore_losses", *(f'"{name}"' for name in names)]
     found = [(path.name, needle) for path in ENGINE_FILES for needle in needles if needle in path.read_text()]
     assert found == [
-        ("parameters.py", f'"{name}"') for name in ("abc-logit", "squared-error", "vector-logit")
+        ("parameters.py", f'"{name}"')
+        for name in ("abc-logit", "multilabel", "squared-error", "vector-logit")
     ]  # the defaults
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import suited
 
 import boostcore
 from boostcore._base import threads
@@ -37,7 +38,7 @@ def fingerprint(loss, n_jobs):
     for n_classes, keywords in [(2, {}), (3, {}), (3, SAMPLING)]:
         X, y, weights = mixed_data(n_classes)
         keywords = keywords | {"sample_weight": weights, "categorical_features": [13], "n_jobs": n_jobs}
-        model = boostcore.train(X, y, loss, n_estimators=3, max_leaf_nodes=6, **keywords)
+        model = boostcore.train(X, suited(loss, y), loss, n_estimators=3, max_leaf_nodes=6, **keywords)
         with tempfile.TemporaryDirectory() as folder:
             model.save(Path(folder, "model"))
             digest.update(Path(folder, "model").read_bytes())
@@ -45,8 +46,8 @@ def fingerprint(loss, n_jobs):
     return digest.hexdigest()
 
 
-def test_the_thread_count_changes_no_byte(any_loss):
-    assert len({fingerprint(any_loss, n_jobs) for n_jobs in (1, 2, 3, 8)}) == 1
+def test_the_thread_count_changes_no_byte(every_loss):
+    assert len({fingerprint(every_loss, n_jobs) for n_jobs in (1, 2, 3, 8)}) == 1
 
 
 def test_a_row_alone_gets_the_bits_that_it_gets_in_a_batch(any_loss):

@@ -13,7 +13,11 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    estimator_checks_generator,
+    parametrize_with_checks,
+)
 
 import boostcore
 from boostcore._base.parameters import Parameters
@@ -22,7 +26,7 @@ from boostcore.sklearn import BoostClassifier, BoostRegressor
 pytestmark = pytest.mark.usefixtures("brief_tuning")
 
 
-@parametrize_with_checks([BoostClassifier(), BoostRegressor()])
+@parametrize_with_checks([BoostClassifier(), BoostRegressor(), BoostRegressor("huber")])
 def test_estimator_checks(estimator, check):
     if "sample_weight_equivalence" in check.func.__name__:
         # Weights are scaled to mean 1, so L2 counts for more against them than against repeated rows.
@@ -34,6 +38,16 @@ def test_estimator_checks(estimator, check):
 @pytest.mark.parametrize("kind", [BoostClassifier, BoostRegressor])
 def test_feature_names_follow_scikit_learn(kind):
     check_dataframe_column_names_consistency(kind.__name__, kind(n_estimators=3))
+
+
+def test_the_checks_include_those_for_several_targets():
+    names = {
+        check.func.__name__
+        for kind in (BoostClassifier, BoostRegressor)
+        for _, check in estimator_checks_generator(kind())
+    }
+    assert {"check_regressor_multioutput", "check_classifier_multioutput"} < names
+    assert "check_classifiers_multilabel_output_format_predict_proba" in names
 
 
 def test_parameters_are_those_of_train():
@@ -68,7 +82,7 @@ def test_same_model_as_train(any_loss, three_classes, saved_bytes):
 def test_input_reaches_the_model_unconverted(container, three_classes, monkeypatch):
     X, y = container(three_classes[0]), three_classes[1]
     estimator = BoostClassifier(n_estimators=1).fit(X, y)
-    monkeypatch.setattr(boostcore.Model, "predict", lambda self, X: X)
+    monkeypatch.setattr(boostcore.Model, "predict", lambda self, X, offset: X)
     if container is pd.DataFrame:  # its columns are numbers, which are renamed without a copy
         assert np.shares_memory(estimator.predict(X).to_numpy(), X.to_numpy())
     else:

@@ -70,14 +70,16 @@ def other_losses(bench: Bench) -> Iterator[Row]:
 
     The time is that of an average tree, in fits of a tenth of the usual rounds, without the sorting of the
     features. A tree of samme or samme-r holds every class, whereas the other losses' trees each hold one.
-    A regression loss fits the class number plus the first feature. Its baseline is robust-logit telling odd
+    squared-error fits the class number plus the first feature. Its baseline is robust-logit telling odd
     classes from even ones, which also grows one tree a round.
     """
     names = [name for name, origin in registered_losses().items() if origin.distribution == BUILT_IN]
     losses = {name: boostcore.get_loss(name) for name in names if name != PLAIN}
-    regressions = [name for name, loss in losses.items() if loss.is_regression]
+    regressions = [name for name, loss in losses.items() if name == "squared-error"]
     classifiers = [
-        name for name, loss in losses.items() if not (loss.is_regression or isinstance(loss, BaseClassSearch))
+        name
+        for name, loss in losses.items()
+        if loss.task == "classification" and not isinstance(loss, BaseClassSearch)
     ]
     for name, split in bench.splits("letter15k", "continuous100k"):
         yield from _per_tree(bench, name, classifiers, split, split)

@@ -4,6 +4,8 @@ import difflib
 import math
 import numbers
 import os
+import sys
+import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -40,6 +42,32 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return str(value)
+
+
+class RowError(ValueError):
+    """Some row fails a requirement. Whoever knows the row's place among the user's may say it better."""
+
+    def __init__(self, row: int, requirement: str) -> None:
+        super().__init__(row, requirement)
+        self.row, self.requirement = row, requirement
+
+    def __str__(self) -> str:
+        return f"{self.requirement}, which fails in row {self.row}"
+
+
+def check_rows(holds: Any, requirement: str) -> None:
+    """Refuse the first row where the mask is false, as in check_rows(y > 0, "y must be positive")."""
+    holds = np.atleast_2d(holds).all(axis=0)
+    if not holds.all():
+        raise RowError(int(holds.argmin()), requirement)
+
+
+def warn_caller(message: str) -> None:
+    """Warn at the line that called boostcore, however deep inside it this is."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("boostcore."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

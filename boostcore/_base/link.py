@@ -1,13 +1,13 @@
-"""The standard ways from scores to probabilities, which a saved model can apply without its plugin."""
+"""The standard ways from scores to predictions, which a saved model can apply without its plugin."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from boostcore._base.checks import check_choice, check_number
-from boostcore._base.numerics import Floats, exp, softmax, sum_classes
+from boostcore._base.numerics import Floats, exp, sigmoid, softmax, sum_classes
 
-LINK_KINDS = ("identity", "softmax", "one-vs-rest", "coherence")
+LINK_KINDS = ("identity", "exp", "sigmoid", "sorted", "softmax", "one-vs-rest", "coherence")
 _LARGEST_COHERENCE_SCALE = 500  # so that exp(-scale) is above the floor of `exp`
 
 
@@ -15,7 +15,10 @@ _LARGEST_COHERENCE_SCALE = 500  # so that exp(-scale) is above the floor of `exp
 class Link:
     """A link on the scaled scores z = scale * scores.
 
-    identity      z, for regression
+    identity      z
+    exp           exp(z)
+    sigmoid       1 / (1 + exp(-z)), for each score alone
+    sorted        each row's z in ascending order, so that quantiles never cross
     softmax       softmax(z)
     one-vs-rest   proportional to sigmoid(z)
     coherence     proportional to q (1 - q + q exp(-scale)), with q = softmax(z)
@@ -35,10 +38,16 @@ class Link:
         return self.kind in ("one-vs-rest", "coherence")
 
     def __call__(self, scores: Floats) -> Floats:
-        """Apply the link to scores of shape (classes, rows)."""
+        """Apply the link to scores of shape (outputs, rows)."""
         scaled = scores if self.scale == 1 else self.scale * scores
         if self.kind == "identity":
             return scaled
+        if self.kind == "exp":
+            return exp(scaled)
+        if self.kind == "sigmoid":
+            return sigmoid(scaled)
+        if self.kind == "sorted":
+            return np.sort(scaled, axis=0)
         if self.kind == "softmax":
             return softmax(scaled)
         unnormalised = _sigmoids(scaled) if self.kind == "one-vs-rest" else _coherence(scaled, self.scale)

@@ -82,6 +82,27 @@ class Formula(NamedTuple):
     needs_two_classes: bool = False
 
 
+def over_columns(formula: Formula, y: np.ndarray, values: Floats, weights: Floats | None) -> float:
+    """The mean of a regression's formula over the columns of y."""
+    columns = zip(np.atleast_2d(y), values, strict=True)
+    return weighted_mean(
+        np.array([formula.compute(known, found[None], weights) for known, found in columns]), None
+    )
+
+
+def over_labels(formula: Formula, y: np.ndarray, probabilities: Floats, weights: Floats | None) -> float:
+    """The mean over the labels, each as two classes. Those that the formula cannot measure are left out."""
+    if formula.compute in (_log_loss, error):  # means over the rows, which one pass gives for all labels
+        weights = None if weights is None else np.tile(weights, len(probabilities))
+        y, probabilities = y.ravel(), probabilities.reshape(1, -1)
+    values = [
+        formula.compute(label, np.stack([1 - p, p]), weights)
+        for label, p in zip(np.atleast_2d(y), probabilities, strict=True)
+        if not formula.needs_two_classes or label.min() < label.max()
+    ]
+    return weighted_mean(np.array(values), None)
+
+
 FORMULAS = {
     "log_loss": Formula(_log_loss),
     "error": Formula(error, takes_ranking=True),

@@ -2,7 +2,7 @@
 
 NumPy's exp, log, sums and random draws do not, and neither do those of the C library.
 
-Scores are class-major, of shape (classes, rows).
+Scores are class-major, of shape (outputs, rows).
 """
 
 import math
@@ -30,6 +30,10 @@ def exp(values: ArrayLike, out: Floats | None = None) -> Floats:
 def log(values: ArrayLike, out: Floats | None = None) -> Floats:
     """log, with the argument held to the positive normal floats so that the result is never infinite."""
     return _map(arithmetic.log, values, out)
+
+
+def sigmoid(values: ArrayLike) -> Floats:
+    return 1 / (1 + exp(np.negative(values)))
 
 
 def _map(kernel: Callable[..., None], values: ArrayLike, out: Floats | None) -> Floats:

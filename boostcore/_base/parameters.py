@@ -16,7 +16,7 @@ Check = Callable[[str, Any], Any]
 
 DEFAULT_ROUNDS = 100
 REGRESSION_LOSS = "squared-error"
-_TUNED_LOSS, _FIXED_LOSS = "vector-logit", "abc-logit"
+_TUNED_LOSS, _FIXED_LOSS, _MULTILABEL_LOSS = "vector-logit", "abc-logit", "multilabel"
 
 
 def _parameter(default: Any, help: str, check: Check | None = None, *, optional: bool = False) -> Any:
@@ -56,7 +56,8 @@ class Parameters:
     loss: Any = _parameter(
         None,
         f"A registered loss's name, or a loss object. By default {_TUNED_LOSS}; "
-        f"without tuning, {_FIXED_LOSS}; for a target with fractions, {REGRESSION_LOSS}.",
+        f"without tuning, {_FIXED_LOSS}; for a target with fractions, {REGRESSION_LOSS}; "
+        f"for several columns of 0 and 1, {_MULTILABEL_LOSS}.",
     )
     loss_params: Mapping[str, Any] | None = _parameter(None, "The loss's own parameters.", _check_mapping)
     tuning: str | None = _parameter(
@@ -153,8 +154,10 @@ class Parameters:
     def is_tuned(self, loss_default: str = "quick") -> bool:
         return (self.tuning or ("off" if self.n_estimators else loss_default)) != "off"
 
-    def classification_loss(self) -> str:
+    def default_loss(self, task: str) -> str:
         """For a caller who names none. Any `loss_params` are taken to be those of the untuned default."""
+        if task != "classification":
+            return REGRESSION_LOSS if task == "regression" else _MULTILABEL_LOSS
         return _TUNED_LOSS if self.is_tuned() and not self.loss_params else _FIXED_LOSS
 
     def rows_per_leaf(self, default: int, n_rows: int) -> int:

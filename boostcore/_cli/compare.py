@@ -9,8 +9,9 @@ from boostcore._base.checks import check_integer
 from boostcore._cli import data, options
 from boostcore.comparison import _tables as tables
 from boostcore.comparison import compare
-from boostcore.comparison._candidates import TASKS, grid_values, stated_task
+from boostcore.comparison._candidates import grid_values, stated_task
 from boostcore.comparison._plots import require_matplotlib
+from boostcore.inputs import TASKS
 
 _OUTPUTS = {"csv": "the table", "json": "the table and all P-values", "html": "a report with plots"}
 _GRIDS = {

@@ -50,5 +50,4 @@ def _describe(name: str, origin: Origin) -> list[str]:
     # A dataclass without a docstring is given its signature as one.
     if summary and not summary.startswith(f"{loss_type.__name__}("):
         lines.append(summary)
-    task = "regression" if loss.is_regression else "classification"
-    return [*lines, f"For {task}. Parameters: {parameters or 'none'}"]
+    return [*lines, f"For {loss.task}. Parameters: {parameters or 'none'}"]

@@ -75,15 +75,16 @@ def _describe_tuning(tuning: Tuning, loss: str) -> dict[str, str]:
         f"--{name.replace('_', '-')} {value}" for name, value in ({"loss": loss} | tuning.chosen).items()
     )
     lines = {"tuning": f"{found} on {tuning.n_held_out:,} held-out rows", "chosen": " ".join(options)}
+    if tuning.shift:
+        lines["calibrated"] = "scores plus " + ", ".join(f"{shift:.3g}" for shift in tuning.shift)
     return lines | ({"calibrated": f"scores times {tuning.scale:.3g}"} if tuning.scale != 1 else {})
 
 
 def _summary(model: Model, tuning: Tuning | None, n_rows: int, set_names: list[str], output: Path) -> str:
     kinds = [column.kind for column in model.schema.columns.non_numbers.values()]
     features = f"{model.n_features_in_:,} features ({kinds.count('category'):,} categorical)"
-    target = "regression" if model.classes_ is None else f"{len(model.classes_):,} classes"
     lines = {
-        "data": f"{n_rows:,} rows, {features}, {target}",
+        "data": f"{n_rows:,} rows, {features}, {model.target}",
         "model": f"{model.origin.name}, {model.n_rounds:,} rounds, {model.n_trees:,} trees",
         "stopped": model.stop_reason,
     }

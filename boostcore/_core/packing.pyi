@@ -8,6 +8,7 @@ def describe_trees(
     outputs: NDArray[np.int32],
     bases: NDArray[np.int32],
     n_outputs: int,
+    is_mirrored: bool,
     has_vector_leaves: bool,
 ) -> NDArray[np.void]: ...
 def pack_values(

@@ -19,9 +19,9 @@ from boostcore._core.records import SPLIT, TREE
 
 def describe_trees(
     const int32_t[::1] n_leaves not None, const int32_t[::1] outputs not None, const int32_t[::1] bases not None,
-    int n_outputs, bint has_vector_leaves,
+    int n_outputs, bint is_mirrored, bint has_vector_leaves,
 ):
-    """A TREE record for each. With two outputs, a tree's base is always the other."""
+    """A TREE record for each. With two mirrored outputs, a tree's base is always the other."""
     cdef Py_ssize_t tree
     cdef int32_t output, base
     if not len(n_leaves) == len(outputs) == len(bases):
@@ -29,7 +29,7 @@ def describe_trees(
     records = np.empty(len(n_leaves), TREE)
     cdef TreeShape* shapes = <TreeShape*>address(records)
     for tree in range(len(n_leaves)):
-        output, base = outputs[tree], 1 - outputs[tree] if n_outputs == 2 else bases[tree]
+        output, base = outputs[tree], 1 - outputs[tree] if is_mirrored else bases[tree]
         if has_vector_leaves:
             shapes[tree] = TreeShape(n_leaves[tree], n_outputs, 0, -1)
         elif 0 <= output < n_outputs and -1 <= base < n_outputs:

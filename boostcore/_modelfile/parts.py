@@ -7,9 +7,10 @@ import numpy as np
 
 from boostcore._base.link import Link
 from boostcore._base.numerics import Floats
+from boostcore._modelfile.state import State
 from boostcore._modelfile.tuning import Tuning
 from boostcore._trees.forest import Forest
-from boostcore.inputs import Notation, Schema
+from boostcore.inputs import Notation, Schema, Target
 from boostcore.plugin._registry import Origin
 
 
@@ -23,9 +24,9 @@ class Unsaved:
 @dataclass(eq=False, repr=False)
 class Parts:
     forest: Forest
-    start: Floats  # one score for each class, or just one for regression
+    start: Floats  # one score for each output
     schema: Schema
-    classes_: np.ndarray | None  # None for regression
+    target: Target
     link: Link | None  # None if only the loss can apply it
     centres_scores: bool
     origin: Origin
@@ -35,6 +36,7 @@ class Parts:
     stop_reason: str
     notation: Notation | None = None  # set by `boostcore train`
     tuning: Tuning | None = None
+    state: State | None = None  # the loss's, if it has any
 
     def __post_init__(self) -> None:
         # Levels are the user's data, which must not travel with a model that has no use for them.

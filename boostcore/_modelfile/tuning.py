@@ -15,6 +15,7 @@ class Tuning:
 
     chosen: dict[str, Any]
     scale: float
+    shift: list[float]  # for each score, or empty
     metric: str | None  # None if the rows were too few to hold any out
     n_held_out: int
     trials: list[dict[str, Any]]  # the winner first
@@ -26,13 +27,17 @@ class Tuning:
     def from_json(cls, obj: Any) -> "Tuning":
         """Rebuild it from untrusted parsed JSON, or raise ValueError or TypeError."""
         if type(obj) is not dict or obj.keys() != {field.name for field in fields(cls)}:
-            raise ValueError("tuning must have just the fields chosen, scale, metric, n_held_out and trials")
+            raise ValueError(
+                "tuning must have just the fields chosen, scale, shift, metric, n_held_out and trials"
+            )
         tuning = cls(**obj)
         if not (
             type(tuning.chosen) is dict
             and tuning.chosen.keys() <= {"n_estimators", *TUNED_PARAMETERS}
             and type(tuning.scale) is float
             and 0 < tuning.scale < math.inf
+            and type(tuning.shift) is list
+            and all(type(shift) is float and math.isfinite(shift) for shift in tuning.shift)
             and type(tuning.metric) in (str, type(None))
             and type(tuning.n_held_out) is int
             and type(tuning.trials) is list

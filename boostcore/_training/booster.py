@@ -7,10 +7,11 @@ import numpy as np
 
 from boostcore._base.numerics import Floats
 from boostcore._training.diagnosis import check_failed_step
+from boostcore._training.state import changed_state
 from boostcore._trees.forest import Forest
 from boostcore._trees.update import Step, Stop, Update
 from boostcore.plugin._fit import Fit, Statistics, read_only
-from boostcore.plugin._loss import Loss
+from boostcore.plugin._loss import Loss, set_state
 
 MAX_HALVINGS = 10
 _LARGEST_STEP = 1e280  # so that no number of rounds can make a score infinite
@@ -46,10 +47,15 @@ class Booster:
             return step
         if not isinstance(step, Step):
             raise ValueError(f"round() must return a Step or a Stop, not {type(step).__name__}")
-        update = Update(step, fit.n_outputs, self._loss.max_step, fit.learning_rate)
+        update, state = fit._make_update(step), self._loss.state if step.state else None
         if update.largest > _LARGEST_STEP:
             return Stop(DIVERGED)
+        if state is not None:
+            set_state(self._loss, changed_state(state, step.state))
         total = self._take_halving(update) if self._loss.halves_steps else self._take_whole(update)
+        if state is not None and total == math.inf and self._loss.halves_steps:  # the trees alone may help
+            set_state(self._loss, state)
+            total = self._take_halving(update := fit._make_update(step))
         if total >= self._total and not fit.round_index:
             self._evaluate(self._scores)  # the statistics may be those of a step that was not taken
             check_failed_step(self._loss, fit, step)
@@ -68,14 +74,13 @@ class Booster:
 
     def _take_halving(self, update: Update) -> float:
         """Return the new summed loss, or infinity if every step tried would raise it."""
-        trial = self._fit.buffer("trial scores")
         # A random round that does not help is skipped, by a last try with zero: the next draw may do better.
         for factor in [0.5] * MAX_HALVINGS + [0.0] * self._is_randomised + [0.0]:
-            update.apply(self._scores, trial)
+            trial = self._fit._try(update)
             total = self._evaluate(trial)
             if total <= self._total:
-                self._scores = self._fit.exchange_buffer("trial scores", self._scores)
-                self._fit.scores = read_only(self._scores)
+                self._fit._keep_try(self._scores)
+                self._scores, self._fit.scores = trial, read_only(trial)
                 return total
             update.values *= factor
         return math.inf

@@ -1,85 +1,83 @@
 """Check and encode the user's data, drop rows of weight zero, and set validation rows aside."""
 
 from collections.abc import Mapping, Sized
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore import inputs
-from boostcore._base.numerics import Floats, random_words, total
+from boostcore._base.numerics import Floats
 from boostcore._base.parameters import Parameters
-from boostcore.inputs import Matrix, Schema, UnseenLevels
+from boostcore._training.holdout import Shuffle
+from boostcore.inputs import CLASSIFICATION, Rows, Schema, Target, UnseenLevels
 from boostcore.model import Model
 
 _DEFAULT_VALIDATION_FRACTION = 0.1
 _SOLE_SET = "eval"
 
 
-@dataclass(frozen=True)
-class Rows:
-    X: Matrix
-    y: np.ndarray  # class numbers, or values
-    weights: Floats | None  # positive, with mean 1
+class EvalSet(NamedTuple):
+    """Rows to measure a model on, with all that `train` takes for its own rows."""
 
-    @classmethod
-    def select(cls, X: Matrix, y: np.ndarray, weights: Floats | None, mask: NDArray[np.bool_]) -> "Rows":
-        if not mask.all():
-            X, y, weights = X[np.flatnonzero(mask)], y[mask], None if weights is None else weights[mask]
-        return cls(X, y, _normalise(weights))
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    offset: Any = None
+    groups: Any = None
 
 
 @dataclass(frozen=True)
 class TrainingData:
     schema: Schema
-    classes: np.ndarray | None
+    target: Target
     training: Rows
-    validation: Rows | None  # the first validation set, which early stopping follows
-    validation_name: str = _SOLE_SET
-    other_sets: dict[str, Rows] = field(default_factory=dict)
+    # By the names that start their entries in the history. Early stopping follows the first.
+    eval_sets: dict[str, Rows] = field(default_factory=dict)
     # By where they were found. Only the finished model tells which columns matter, so the warnings wait.
     unseen: dict[str, UnseenLevels] = field(default_factory=dict)
 
     @property
-    def eval_sets(self) -> dict[str, Rows]:
-        """All the validation sets, by the names that start their entries in the history."""
-        return {} if self.validation is None else {self.validation_name: self.validation} | self.other_sets
-
-    @property
-    def n_outputs(self) -> int:
-        return 1 if self.classes is None else len(self.classes)
+    def validation(self) -> Rows | None:
+        return next(iter(self.eval_sets.values()), None)
 
 
 def prepare(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    eval_set: Any,
-    parameters: Parameters,
-    is_regression: bool | None,
-    init_model: Model | None,
+    given: EvalSet, eval_set: Any, parameters: Parameters, task: str | None, init_model: Model | None = None
 ) -> TrainingData:
-    """`is_regression` is None if no loss was named: y must then be plainly classes."""
-    n_rows = inputs.count_rows(X)
-    weights = inputs.check_weights(sample_weight, n_rows)
-    classes, targets, weights = _encode_targets(y, n_rows, weights, parameters, is_regression, init_model)
-    is_used = np.ones(n_rows, bool) if weights is None else weights > 0
-    is_held_out = _hold_out(is_used, None if is_regression else targets, eval_set, parameters)
-    is_training = is_used & ~is_held_out
+    """`task` is None if no loss was named: y must then be plainly classes."""
+    target, rows = encode_targets(given, parameters, task, init_model)
+    is_held_out = _hold_out(rows, target, eval_set, parameters)
+    is_training = rows.is_weighed & ~is_held_out
     counted = None if is_training.all() else is_training
     if init_model is None:
-        schema, matrix = Schema.infer(X, parameters.categorical_features, counted)
+        schema, matrix = Schema.infer(given.X, parameters.categorical_features, counted)
     else:
-        schema, matrix = init_model.schema.extend(X, counted)
-    sets = {_SOLE_SET: Rows.select(matrix, targets, weights, is_held_out)} if is_held_out.any() else {}
+        schema, matrix = init_model.schema.extend(given.X, counted)
+        if target.has_offset and rows.offset is None:
+            raise ValueError("init_model was trained with an offset: pass offset=..., or offset=0 for none")
+    rows, target = replace(rows, X=matrix), replace(target, has_offset=rows.offset is not None)
+    sets = {_SOLE_SET: rows.select(is_held_out)} if is_held_out.any() else {}
     unseen = {}
-    for name, given in name_eval_sets(eval_set).items():
-        where = "eval_set" if name == _SOLE_SET else f"eval_set {name!r}"
-        unseen[where] = UnseenLevels()
-        sets[name] = encode_eval_set(given, schema, classes, parameters.class_weight, unseen[where], where)
-    training, first = Rows.select(matrix, targets, weights, is_training), next(iter(sets), _SOLE_SET)
-    return TrainingData(schema, classes, training, sets.pop(first, None), first, sets, unseen)
+    for name, listed in name_eval_sets(eval_set).items():
+        unseen[where := describe_set(name)] = UnseenLevels()
+        sets[name] = encode_eval_set(listed, schema, target, parameters.class_weight, unseen[where], where)
+    return TrainingData(schema, target, rows.select(is_training), sets, unseen)
+
+
+def encode_targets(
+    given: EvalSet, parameters: Parameters, task: str | None, init_model: Model | None = None
+) -> tuple[Target, Rows]:
+    """All but X. The weights include those of the classes, and no row is left out yet."""
+    n_rows = inputs.count_rows(given.X)
+    weights = inputs.check_weights(given.sample_weight, n_rows)
+    target, y, weights = _encode_y(given.y, n_rows, weights, parameters, task, init_model)
+    return target, _with_extras(Rows(None, y, weights), given)
+
+
+def describe_set(name: str) -> str:
+    return "eval_set" if name == _SOLE_SET else f"eval_set {name!r}"
 
 
 def name_eval_sets(eval_set: Any) -> dict[str, Any]:
@@ -99,103 +97,81 @@ def name_eval_sets(eval_set: Any) -> dict[str, Any]:
 
 def _is_set(item: Any) -> bool:
     """Tells (X, y) from a y of two or three labels."""
-    is_sequence = isinstance(item, (tuple, list)) and len(item) in (2, 3)
-    return is_sequence and isinstance(item[1], Sized) and not isinstance(item[1], (str, bytes))
+    return _is_tuple(item) and isinstance(item[1], Sized) and not isinstance(item[1], (str, bytes))
 
 
-def _encode_targets(
-    y: Any,
-    n_rows: int,
-    weights: Floats | None,
-    parameters: Parameters,
-    is_regression: bool | None,
-    init: Model | None,
-) -> tuple[np.ndarray | None, np.ndarray, Floats | None]:
-    if is_regression:
-        if parameters.class_weight is not None:
-            raise ValueError("class_weight does not apply to a regression loss")
-        return None, inputs.encode_values(y, n_rows), weights
-    classes, class_weight = None if init is None else init.classes_, parameters.class_weight
+def _is_tuple(item: Any) -> bool:
+    return isinstance(item, EvalSet) or (isinstance(item, (tuple, list)) and len(item) in (2, 3))
+
+
+def as_eval_set(given: Any, what: str) -> EvalSet:
+    if not _is_tuple(given):
+        raise TypeError(f"{what} must be (X, y), (X, y, sample_weight) or a boostcore.EvalSet")
+    return EvalSet(*given)
+
+
+def _with_extras(rows: Rows, given: EvalSet) -> Rows:
+    offset = None if given.offset is None else inputs.read_offset(given.offset, len(rows))
+    groups = None if given.groups is None else inputs.encode_groups(given.groups, len(rows))
+    return replace(rows, offset=offset, groups=groups)
+
+
+def _encode_y(
+    y: Any, n_rows: int, weights: Floats | None, parameters: Parameters, task: str | None, init: Model | None
+) -> tuple[Target, np.ndarray, Floats | None]:
+    class_weight = parameters.class_weight
+    if task not in (None, CLASSIFICATION):
+        if class_weight is not None:
+            raise ValueError(f"class_weight does not apply to a {task} loss")
+        if init is not None:
+            return init.target, init.target.encode(y, n_rows), weights
+        return *Target.of_numbers(task, y, n_rows), weights
+    if (n_columns := inputs.count_columns(y)) > 1:
+        raise ValueError(
+            f"y should be a 1d array of classes, but has {n_columns} columns. For labels of 0 and 1, use "
+            "a multi-label loss such as multilabel, and for quantities a regression loss such as squared-error"
+        )
     # An inherited key was checked against the earlier rows, and if its weight is zero it is no class now.
     if isinstance(class_weight, Mapping) and (init is None or class_weight != init.class_weight):
-        inputs.check_class_keys(class_weight, y, weights, () if classes is None else classes.tolist())
+        known = () if init is None or init.classes_ is None else init.classes_.tolist()
+        inputs.check_class_keys(class_weight, y, weights, known)
     weights = inputs.class_weights(class_weight, y, n_rows, weights)
     is_used = None if weights is None else weights > 0  # a label of weight zero is no class
-    if classes is not None:
-        return classes, inputs.match_labels(y, classes, n_rows, is_used), weights
+    if init is not None:
+        return init.target, init.target.encode(y, n_rows, is_used), weights
     classes, codes = inputs.encode_labels(y, n_rows, is_used)
-    if is_regression is None:
+    if task is None:
         inputs.refuse_quantity(y, is_used)
-    return classes, codes, weights
+    return Target.plain(classes), codes, weights
 
 
-def _hold_out(
-    is_used: NDArray[np.bool_], labels: np.ndarray | None, eval_set: Any, parameters: Parameters
-) -> NDArray[np.bool_]:
-    is_held_out = np.zeros_like(is_used)
-    if eval_set is not None or (
-        parameters.validation_fraction is None and parameters.n_iter_no_change is None
-    ):
-        return is_held_out
+def _hold_out(rows: Rows, target: Target, eval_set: Any, parameters: Parameters) -> NDArray[np.bool_]:
+    if eval_set is not None or not (parameters.validation_fraction or parameters.n_iter_no_change):
+        return np.zeros(len(rows), bool)
     fraction = parameters.validation_fraction or _DEFAULT_VALIDATION_FRACTION
-    is_held_out[draw_rows(is_used, labels, fraction, parameters.random_state)] = True
-    if not is_held_out.any():
-        raise ValueError(f"validation_fraction={fraction} of {is_used.sum()} rows leaves none to validate on")
+    labels = None if target.classes is None else rows.y
+    shuffle = Shuffle(rows.is_weighed, labels, rows.groups, parameters.random_state)
+    if not (is_held_out := shuffle.share(fraction)).any():
+        raise ValueError(f"validation_fraction={fraction} of {shuffle} leaves none to validate on")
     return is_held_out
 
 
-def draw_rows(
-    is_used: NDArray[np.bool_], labels: np.ndarray | None, fraction: float, seed: int | None
-) -> np.ndarray:
-    """Draw that share of the rows class by class, always leaving a class one row to train on."""
-    rows, strata = shuffle_by_class(is_used, labels, seed)
-    is_drawn = np.diff(np.floor(np.arange(len(rows) + 1) * fraction + 0.5)) > 0
-    return rows[is_drawn & (np.diff(strata, prepend=-1) == 0)]
-
-
-def shuffle_by_class(
-    is_used: NDArray[np.bool_], labels: np.ndarray | None, seed: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The used rows, sorted by class and shuffled within it, and their classes."""
-    rows = np.flatnonzero(is_used)
-    rows = rows[random_words(seed or 0, -1, len(rows)).argsort()]
-    strata = np.zeros(len(rows), int) if labels is None else labels[rows]
-    by_stratum = np.argsort(strata, kind="stable")
-    return rows[by_stratum], strata[by_stratum]
-
-
 def encode_eval_set(
-    eval_set: Any,
-    schema: Schema,
-    classes: np.ndarray | None,
-    class_weight: Any,
-    unseen: UnseenLevels,
-    what: str,
+    eval_set: Any, schema: Schema, target: Target, class_weight: Any, unseen: UnseenLevels, what: str
 ) -> Rows:
     """Class weights apply here too, so that these rows are judged by the loss being minimised."""
-    if not isinstance(eval_set, (tuple, list)) or len(eval_set) not in (2, 3):
-        raise TypeError(f"{what} must be (X, y) or (X, y, sample_weight)")
+    given = as_eval_set(eval_set, what)
+    if target.has_offset and given.offset is None:
+        raise ValueError(
+            f"{what} needs an offset, as the training rows have: boostcore.EvalSet(X, y, offset=...)"
+        )
     try:
-        matrix = schema.encode(eval_set[0], unseen)
+        matrix = schema.encode(given.X, unseen)
         n_rows = matrix.shape[0]
-        weights = inputs.check_weights(eval_set[2] if len(eval_set) == 3 else None, n_rows)
-        if classes is None:
-            targets = inputs.encode_values(eval_set[1], n_rows)
-        else:
-            weights = inputs.class_weights(class_weight, eval_set[1], n_rows, weights)
-            targets = inputs.match_labels(
-                eval_set[1], classes, n_rows, None if weights is None else weights > 0
-            )
+        weights = inputs.check_weights(given.sample_weight, n_rows)
+        weights = inputs.class_weights(class_weight, given.y, n_rows, weights)
+        y = target.encode(given.y, n_rows, None if weights is None else weights > 0)
+        rows = _with_extras(Rows(matrix, y, weights), given)
     except ValueError as error:
         raise ValueError(f"in {what}: {error}") from error
-    return Rows.select(matrix, targets, weights, np.ones(n_rows, bool) if weights is None else weights > 0)
-
-
-def _normalise(weights: Floats | None) -> Floats | None:
-    if weights is None:
-        return None
-    # Rounding to 36 bits removes the last-bit noise that scaling all weights would add, and with it any
-    # difference in how ties between splits fall.
-    fractions, exponents = np.frexp(np.maximum(weights / weights.max(), 1e-200))
-    weights = np.ldexp(np.rint(fractions * 2.0**36), exponents - 36)
-    return None if weights.min() == 1 else weights / (total(weights) / len(weights))
+    return rows.select(rows.is_weighed)

@@ -1,6 +1,7 @@
 """From `eval_metric` to metrics that are called alike, whether they were names or the user's functions."""
 
 import dataclasses
+import inspect
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -10,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from boostcore._base.metrics import FORMULAS, check_metrics, weighted_mean
-from boostcore._base.numerics import Floats, argmax
+from boostcore._base.metrics import FORMULAS, check_metrics, over_columns, over_labels
+from boostcore._base.numerics import Floats, argmax, total
 from boostcore._base.signals import is_from_signal_handler
-from boostcore._training.data import Rows
+from boostcore.inputs import REGRESSION, Rows, Target
 
 _DOUBT = 0.001  # keeps the trial predictions off 0, where logarithms fail
+_SAY_WHICH = "Say which way is better, with boostcore.CustomMetric(function, higher_is_better=True) or False"
 
 
 @dataclass(frozen=True)
@@ -49,66 +51,81 @@ class Metric:
     name: str
     higher_is_better: bool | None  # None only for a function that is not the first, or had no rows to try
     takes_ranking: bool
-    compute: Callable[[np.ndarray, Floats, Floats | None], float]
+    source: Any  # the name or the function
+    compute: Callable[[Rows, Floats], float] = dataclasses.field(compare=False)
 
     def __call__(self, rows: Rows, linked: Floats, ranking: Floats | None = None) -> float:
         """`ranking` is as `Model.outputs_at` yields it: it decides the class where probabilities tie."""
-        predictions = ranking if self.takes_ranking and ranking is not None else linked
-        return self.compute(rows.y, predictions, rows.weights)
+        return self.compute(rows, ranking if self.takes_ranking and ranking is not None else linked)
 
 
-def resolve_metrics(eval_metric: Any, classes: np.ndarray | None, sets: Mapping[str, Rows]) -> list[Metric]:
+def resolve_metrics(eval_metric: Any, target: Target, sets: Mapping[str, Rows]) -> list[Metric]:
     """Refuse what cannot be measured on the named `sets`. Functions are tried out on the first of them."""
     metrics = []
     for position, item in enumerate(
         check_metrics("eval_metric", () if eval_metric is None else eval_metric) or ()
     ):
         if isinstance(item, str):
-            metrics.append(_named_metric(item, classes, sets))
+            metrics.append(_named_metric(item, target, sets))
         else:
-            metrics.append(_function_metric(item, position, classes, next(iter(sets.values()), None)))
+            metrics.append(_function_metric(item, position, target, next(iter(sets.values()), None)))
     return metrics
 
 
-def _named_metric(name: str, classes: np.ndarray | None, sets: Mapping[str, Rows]) -> Metric:
-    formula = FORMULAS[name]
-    if formula.is_regression != (classes is None):
-        fitting = [other for other in FORMULAS if FORMULAS[other].is_regression == (classes is None)]
-        task = "regression" if classes is None else "classification"
-        raise ValueError(f"eval_metric {name!r} is not for {task}, which has {', '.join(fitting)}")
+def _named_metric(name: str, target: Target, sets: Mapping[str, Rows]) -> Metric:
+    formula, is_regression = FORMULAS[name], target.task == REGRESSION
+    if formula.is_regression != is_regression:
+        fitting = [other for other in FORMULAS if FORMULAS[other].is_regression == is_regression]
+        raise ValueError(f"eval_metric {name!r} is not for {target.task}, which has {', '.join(fitting)}")
     for set_name, rows in sets.items():
-        if formula.needs_two_classes and rows.y.min() == rows.y.max():
+        if formula.needs_two_classes and not np.ptp(rows.y, axis=-1).any():
             raise ValueError(
                 f"eval_metric {name!r} needs two classes, but the validation set {set_name!r} has only one. "
                 "Validate on more rows, or choose another metric"
             )
-    return Metric(name, formula.higher_is_better, formula.takes_ranking, formula.compute)
+
+    def compute(rows: Rows, predictions: Floats) -> float:
+        if target.classes is not None:
+            return formula.compute(rows.y, predictions, rows.weights)
+        if len(predictions) != target.n_columns:
+            raise ValueError(
+                f"eval_metric {name!r} needs a prediction for each of y's {target.n_columns} column(s), but "
+                f"the loss makes {len(predictions)}. Leave it out to follow the loss, or give a function"
+            )
+        return (over_columns if is_regression else over_labels)(formula, rows.y, predictions, rows.weights)
+
+    return Metric(name, formula.higher_is_better, formula.takes_ranking, name, compute)
 
 
-def _function_metric(given: Any, position: int, classes: np.ndarray | None, rows: Rows | None) -> Metric:
+def _function_metric(given: Any, position: int, target: Target, rows: Rows | None) -> Metric:
     custom = given if isinstance(given, CustomMetric) else CustomMetric(given)
     own_name = getattr(getattr(custom.function, "func", custom.function), "__name__", "")
     name = custom.name or (own_name if own_name.isidentifier() else f"metric_{position}")
-    if custom.takes_classes and classes is None:
+    if custom.takes_classes and target.task == REGRESSION:
         raise ValueError(f"eval_metric {name!r} takes classes, but the loss is for regression")
 
     def taking(takes_classes: bool) -> Metric:
-        compute = partial(_call, custom.function, name, takes_classes)
-        return Metric(name, custom.higher_is_better, takes_classes, compute)
+        compute = partial(_call, custom.function, name, target, takes_classes, _takes_groups(custom.function))
+        return Metric(name, custom.higher_is_better, takes_classes, given, compute)
 
     metric = taking(bool(custom.takes_classes))
     if rows is None:
         return metric
-    good, bad = _trial_predictions(rows, classes)
-    if custom.takes_classes is None and classes is not None:
+    if target.task == REGRESSION and target.n_outputs != target.n_columns:
+        if metric.higher_is_better is None and not position:
+            raise ValueError(
+                f"eval_metric {name!r} cannot be tried, as this loss does not predict y. {_SAY_WHICH}"
+            )
+        return metric
+    good, bad = _trial_predictions(rows, target)
+    if custom.takes_classes is None and target.task != REGRESSION:
         metric = _first_that_works(metric, taking(True), rows, good)
     if metric.higher_is_better is not None or position:
         return metric
     of_good, of_bad = metric(rows, good), metric(rows, bad)
     if math.isclose(of_good, of_bad):
         raise ValueError(
-            f"eval_metric {name!r} gives {of_good:g} for good and bad predictions alike. Say which way is "
-            "better, with boostcore.CustomMetric(function, higher_is_better=True) or False"
+            f"eval_metric {name!r} gives {of_good:g} for good and bad predictions alike. {_SAY_WHICH}"
         )
     return dataclasses.replace(metric, higher_is_better=of_good > of_bad)
 
@@ -126,27 +143,49 @@ def _first_that_works(metric: Metric, other: Metric, rows: Rows, linked: Floats)
     return metric
 
 
-def _trial_predictions(rows: Rows, classes: np.ndarray | None) -> tuple[Floats, Floats]:
+def _trial_predictions(rows: Rows, target: Target) -> tuple[Floats, Floats]:
     """Nearly perfect predictions, and ones that rank the rows backwards. Both stay in the targets' range."""
-    if classes is not None:
-        good = (np.arange(len(classes))[:, None] == rows.y) * (1 - _DOUBT) + _DOUBT / len(classes)
-        return good, (1 - good) / (len(classes) - 1)
-    good = rows.y + _DOUBT * (weighted_mean(rows.y, None) - rows.y)
-    return good[None], (good.max() - (good - good.min()) / 2)[None]
+    if n_classes := target.n_classes:
+        good = (np.arange(n_classes)[:, None] == rows.y) * (1 - _DOUBT) + _DOUBT / n_classes
+        return good, (1 - good) / (n_classes - 1)
+    y = np.atleast_2d(rows.y)
+    if target.task != REGRESSION:
+        return np.abs(y - _DOUBT), 1 - np.abs(y - _DOUBT)
+    good = y + _DOUBT * (total(y, keep=1)[:, None] / len(rows) - y)
+    return good, good.max(axis=1, keepdims=True) - (good - good.min(axis=1, keepdims=True)) / 2
+
+
+def _takes_groups(function: Any) -> bool:
+    with suppress(ValueError, TypeError):  # some compiled functions have no signature
+        return "groups" in inspect.signature(function).parameters
+    return False
+
+
+def _as_prediction(linked: Floats, target: Target, takes_classes: bool) -> np.ndarray:
+    if takes_classes and target.classes is not None:
+        return argmax(linked)
+    columns = linked[-1] if len(linked) == 1 or target.n_classes == 2 else linked.T
+    return (columns > 0.5).astype(np.int32) if takes_classes else columns.copy()
 
 
 def _call(
-    function: Any, name: str, takes_classes: bool, y: np.ndarray, linked: Floats, weights: Floats | None
+    function: Any,
+    name: str,
+    target: Target,
+    takes_classes: bool,
+    takes_groups: bool,
+    rows: Rows,
+    linked: Floats,
 ) -> float:
     """The function gets copies, which it may keep or change."""
-    prediction = argmax(linked) if takes_classes else (linked.T if len(linked) > 2 else linked[-1]).copy()
-    keywords = {} if weights is None else {"sample_weight": weights.copy()}
+    extras = {"sample_weight": rows.weights, "groups": rows.groups if takes_groups else None}
+    keywords = {keyword: array.copy() for keyword, array in extras.items() if array is not None}
     try:
-        result = function(y.copy(), prediction, **keywords)
+        result = function(rows.y.T.copy(), _as_prediction(linked, target, takes_classes), **keywords)
     except Exception as error:
         if isinstance(error, MemoryError) or is_from_signal_handler(error):
             raise
-        call = f"f(y_true, prediction{', sample_weight=weights' if keywords else ''})"
+        call = f"f(y_true, prediction{''.join(f', {keyword}=...' for keyword in keywords)})"
         raise ValueError(
             f"eval_metric {name!r}, called as {call}, failed: {type(error).__name__}: {error}"
         ) from error

@@ -10,7 +10,7 @@ import numpy as np
 
 from boostcore import limits
 from boostcore._base.link import Link
-from boostcore._base.numerics import as_floats, random_words
+from boostcore._base.numerics import Floats, as_floats, random_words
 from boostcore._base.parameters import DEFAULT_ROUNDS, KEPT_PARAMETERS, Parameters
 from boostcore._base.threads import current_team
 from boostcore._core.dataset import Dataset
@@ -19,13 +19,14 @@ from boostcore._training.booster import Booster
 from boostcore._training.data import TrainingData
 from boostcore._training.metrics import resolve_metrics
 from boostcore._training.progress import ProgressBar
+from boostcore._training.state import StateLog
 from boostcore._training.validation import Validation, refuse_repeated_names
 from boostcore._trees.forest import Forest
 from boostcore._trees.grower import TreeGrower
 from boostcore._trees.update import Stop
 from boostcore.model import Model
 from boostcore.plugin._fit import Fit
-from boostcore.plugin._loss import Loss
+from boostcore.plugin._loss import Loss, has_state, with_state
 from boostcore.plugin._registry import Origin
 
 FINISHED = "reached n_estimators"
@@ -34,7 +35,10 @@ CALLBACK = "stopped by a callback"
 INTERRUPTED = "interrupted"
 TOO_LARGE = "the model reached its size limit"
 
-_LOST_STATE = "A loss that keeps state in fit.buffer cannot continue a model, since its buffers start as NaN"
+_LOST_STATE = (
+    "A loss that keeps state in fit.buffer cannot continue a model, since its buffers start as NaN. "
+    "Use start_state"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,29 +66,32 @@ class Run:
         """Runs on the same rows may share them `presorted`."""
         with origin.blame("to start"):
             parameters = _fill_in_defaults(parameters, loss, data)
-        self._loss, self._origin, self._data, self._parameters = loss, origin, data, parameters
-        self._metrics = resolve_metrics(parameters.eval_metric, data.classes, data.eval_sets)
+        self.loss = with_state(loss, {}) if has_state(loss) else loss  # its state follows the rounds
+        self._origin, self._data, self._parameters = origin, data, parameters
+        self._metrics = resolve_metrics(parameters.eval_metric, data.target, data.eval_sets)
         # Put off until there is a model for Ctrl-C to leave.
         self._get_grower = functools.cache(functools.partial(_make_grower, data, parameters, presorted))
-        rows = data.training
         self._fit = Fit(
-            loss,
+            self.loss,
+            data.training,
+            data.target,
             self._get_grower,
-            rows.y,
-            data.n_outputs,
-            rows.weights,
-            parameters.learning_rate or loss.learning_rate,
-            parameters.l2_regularization or 0.0,
-            parameters.random_state or 0,
-            history.to_records(init_model.history) if init_model else [],
+            learning_rate=parameters.learning_rate or loss.learning_rate,
+            l2_regularization=parameters.l2_regularization or 0.0,
+            seed=parameters.random_state or 0,
+            history=history.to_records(init_model.history) if init_model else [],
         )
         with origin.blame("before round 1"):
+            earlier = init_model.state if init_model else None
+            self._states = StateLog(self.loss, self._fit, earlier) if has_state(loss) else None
             self._first = dataclasses.replace(
-                init_model or _empty_model(loss, origin, data, self._fit),
+                init_model or _empty_model(self.loss, origin, data, self._fit),
+                target=data.target,
                 params=_kept_parameters(parameters),
                 n_jobs=parameters.n_jobs,
                 loss_object=loss,
                 loss_params=loss.get_params(),
+                state=self._states.after(self.n_rounds) if self._states else None,
             )
         self._forests: list[Forest] = []
         self._n_bytes = self._first.forest.n_bytes
@@ -114,9 +121,9 @@ class Run:
     def _begin(self) -> Booster:
         data, parameters = self._data, self._parameters
         self._get_grower()
-        scores = self._first.score_matrix(data.training.X)
+        scores = self._first.score_matrix(data.training.X, None, data.training.offset)
         with self._blame():
-            booster = Booster(self._loss, self._fit, scores, parameters.is_randomised(data.schema.n_features))
+            booster = Booster(self.loss, self._fit, scores, parameters.is_randomised(data.schema.n_features))
         if data.validation is not None:
             seeks_best = parameters.n_iter_no_change is not None
             self._validation = Validation(self._first, data.eval_sets, self._metrics, seeks_best)
@@ -138,11 +145,15 @@ class Run:
                     return TOO_LARGE
                 history.check_shapes_stay(record, self._note_shapes)
             if self._validation is not None:
-                measures = self._validation.add_round(forest)
+                measures = self._validation.add_round(forest, self.loss.state if self._states else None)
                 refuse_repeated_names(measures.keys() & record.keys())
                 record |= measures
             # A round counts once it is in the history, so an interrupt here leaves no half round.
             self._forests.append(forest)
+            if self._states:
+                self._states.record(
+                    self.n_rounds + 1, self._validation.best_so_far if self._validation else 0
+                )
             self._fit.history.append(record)
             bar.count_round(record)
             answers = [
@@ -170,6 +181,8 @@ class Run:
     def _draw_rows(self) -> None:
         if self._parameters.subsample < 1:
             draws = random_words(self._parameters.random_state or 0, self._fit.round_index, self._fit.n_rows)
+            if self.loss.depends_on == "group":
+                draws = draws[self._fit.groups]
             self._fit.in_sample = draws <= max(int(self._parameters.subsample * 2**64), draws.min())
             self._get_grower().sample(self._fit.in_sample)
 
@@ -185,7 +198,12 @@ class Run:
         new_forests = self._forests[: max(0, len(records) - self._first.n_rounds)]
         forest = Forest.join([self._first.forest.first_rounds(len(records)), *new_forests])
         return dataclasses.replace(
-            self._first, forest=forest, schema=self._data.schema, history=columns, stop_reason=stop_reason
+            self._first,
+            forest=forest,
+            schema=self._data.schema,
+            history=columns,
+            stop_reason=stop_reason,
+            state=self._states.after(len(records)) if self._states else None,
         )
 
 
@@ -196,7 +214,7 @@ def _fill_in_defaults(parameters: Parameters, loss: Loss, data: TrainingData) ->
         l2_regularization=float(loss.l2_regularization) if l2 is None else l2,
         learning_rate=parameters.learning_rate or loss.learning_rate,
         max_leaf_nodes=parameters.max_leaf_nodes or loss.max_leaf_nodes,
-        min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, len(data.training.y)),
+        min_samples_leaf=parameters.rows_per_leaf(loss.min_samples_leaf, len(data.training)),
         splitter=parameters.splitter or "best",
     )
 
@@ -229,18 +247,24 @@ def _kept_parameters(parameters: Parameters) -> dict[str, Any]:
     return kept | {"class_weight": weights}
 
 
-def _empty_model(loss: Loss, origin: Origin, data: TrainingData, fit: Fit) -> Model:
+def checked_start(loss: Loss, fit: Fit) -> Floats:
     start = as_floats(loss.start(fit)).copy()
-    if start.shape != (data.n_outputs,) or not np.isfinite(start).all():
-        raise ValueError(f"start() must return {data.n_outputs} finite scores, not {start}")
-    link = loss.link(data.n_outputs)
+    if start.shape != (fit.n_outputs,) or not np.isfinite(start).all():
+        raise ValueError(f"start() must return {fit.n_outputs} finite scores, not {start}")
+    return start
+
+
+def _empty_model(loss: Loss, origin: Origin, data: TrainingData, fit: Fit) -> Model:
+    start, link = checked_start(loss, fit), loss.link(fit.n_outputs)
     if link is not None and type(link) is not Link:  # a subclass would not survive saving
         raise ValueError(f"link() must return a Link or None, not {link!r}")
+    if link is not None and not data.target.suits_standard_links:
+        raise ValueError(f"{link} needs a score for each class or label. Define probabilities(scores)")
     return Model(
         forest=Forest.empty(),
         start=start,
         schema=data.schema,
-        classes_=data.classes,
+        target=data.target,
         link=link,
         centres_scores=bool(loss.centres_scores),
         origin=origin,

@@ -3,19 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from boostcore._base.checks import check_choice
-from boostcore._base.metrics import error, weighted_mean
 from boostcore._base.numerics import Floats
 from boostcore._base.threads import current_team
-from boostcore._training.data import Rows
-from boostcore._training.metrics import Metric
+from boostcore._training.metrics import Metric, resolve_metrics
 from boostcore._trees.forest import Forest
+from boostcore.inputs import REGRESSION, Rows
 from boostcore.model import Model
-from boostcore.plugin._fit import check_shapes, read_only
-from boostcore.plugin._loss import Loss
+from boostcore.plugin._fit import Fit, check_shapes
+from boostcore.plugin._loss import Loss, apply_own_link, set_state
 
 
 def validation_history(
@@ -44,7 +44,7 @@ class Validation:
             np.asfortranarray(rows.X) if isinstance(rows.X, np.ndarray) else rows.X.tocsr()
             for rows in sets.values()
         ]
-        self._scores = [first.score_matrix(rows.X) for rows in sets.values()]
+        self._scores = [first.score_matrix(rows.X, None, rows.offset) for rows in sets.values()]
         followed = metrics[0].name if metrics else _default_measure(first)
         self._followed = self._names.index(f"{next(iter(sets))}_{followed}")
         self._sign = -1 if metrics and metrics[0].higher_is_better else 1
@@ -56,18 +56,23 @@ class Validation:
         self._recent_best = self._curve[-1] if self._curve else math.inf
         self.rounds_without_gain = 0
 
+    @property
+    def best_so_far(self) -> int:
+        """The rounds up to the best of this run's own."""
+        return self._n_rounds - self.rounds_without_gain
+
     def best_n_rounds(self, n_finished: int) -> int:
         """A round that was measured and then interrupted is not among the finished."""
         return int(np.argmin(self._curve[:n_finished])) + 1 if n_finished else 0
 
-    def add_round(self, forest: Forest) -> dict[str, float]:
+    def add_round(self, forest: Forest, state: Mapping[str, Any] | None) -> dict[str, float]:
         """The round's entries of the history."""
         predictor = forest.compile(self._first.n_features_in_, len(self._first.start))
         self._n_rounds += 1
         values = []
         for gauge, table, scores in zip(self._gauges, self._tables, self._scores, strict=True):
             predictor.add_scores(table, scores, current_team())
-            values += gauge.measure(scores, self._n_rounds)
+            values += gauge.measure(scores, self._n_rounds, state)
         followed = self._sign * values[self._followed]
         if self._seeks_best and min(followed, self._recent_best) == math.inf:
             with self._first.origin.blame(f"in round {self._n_rounds}"):
@@ -79,60 +84,56 @@ class Validation:
 
 
 class _Gauge:
-    """Measures scores on one set: the loss, for classes the error, and then the other metrics."""
+    """Measures scores on one set: the loss, for classes and labels the error, and then the other metrics."""
 
     def __init__(self, model: Model, name: str, rows: Rows, metrics: Sequence[Metric]) -> None:
         self._model, self._loss, self._rows = model, model.get_loss(), rows
-        self._metrics = [metric for metric in metrics if metric.compute is not error]
-        always = ["loss"] if model.classes_ is None else ["loss", "error"]
-        self.names = [f"{name}_{measure}" for measure in always + [metric.name for metric in self._metrics]]
+        self._fit = Fit(self._loss, rows, model.target)
+        always = [] if model.target.task == REGRESSION else resolve_metrics("error", model.target, {})
+        self._metrics = [*always, *(metric for metric in metrics if metric not in always)]
+        self.names = [f"{name}_{measure}" for measure in ["loss", *(metric.name for metric in self._metrics)]]
+        # The standard links keep the order of the classes, but a loss's own need not.
+        self._scores_rank = model.link is not None and model.classes_ is not None
+        self._needs_link = any(not (metric.takes_ranking and self._scores_rank) for metric in self._metrics)
 
     def replay(self) -> Iterator[list[float]]:
         """The measures after each of the model's rounds."""
         model, X = self._model, self._rows.X
         predictor = model.forest.compile(model.n_features_in_, len(model.start))
-        n_trees = np.cumsum(model.forest.round_sizes).tolist()
-        stages = predictor.add_in_stages(X, model.score_matrix(X, 0), current_team(), n_trees, False)
-        return (self.measure(scores, n_rounds) for n_rounds, scores in enumerate(stages, 1))
+        n_trees, start = (
+            np.cumsum(model.forest.round_sizes).tolist(),
+            model.score_matrix(X, 0, self._rows.offset),
+        )
+        for n_rounds, scores in enumerate(
+            predictor.add_in_stages(X, start, current_team(), n_trees, False), 1
+        ):
+            yield self.measure(scores, n_rounds, model.state.after(n_rounds) if model.state else None)
 
-    def measure(self, scores: Floats, n_rounds: int) -> list[float]:
-        rows, has_classes = self._rows, self._model.classes_ is not None
-        has_own_link = self._model.link is None
+    def measure(self, scores: Floats, n_rounds: int, state: Mapping[str, Any] | None) -> list[float]:
+        if state is not None:
+            set_state(self._loss, state)
         with self._model.origin.blame(f"in round {n_rounds}"):
-            values = [mean_loss(self._loss, rows, scores)]
-            linked = (
-                link_scores(self._model, scores)
-                if self._metrics or (has_classes and has_own_link)
-                else scores
-            )
-        # The standard links keep the order of the classes, but a loss's own need not.
-        ranking = linked if has_own_link else scores
-        if has_classes:
-            values.append(error(rows.y, ranking, rows.weights))
-        return values + [metric(rows, linked, ranking) for metric in self._metrics]
+            loss = summed_loss(self._fit, scores) / self._fit.n_rows
+            linked = link_scores(self._model, self._loss, scores) if self._needs_link else scores
+        ranking = scores if self._scores_rank else linked
+        return [loss, *(metric(self._rows, linked, ranking) for metric in self._metrics)]
 
 
-def mean_loss(loss: Loss, rows: Rows, scores: Floats) -> float:
-    losses = loss.loss(rows.y, read_only(scores))
-    check_shapes(rows.y.shape, **{"validation loss": losses})
-    mean = weighted_mean(losses, rows.weights)
-    if not mean > -math.inf:
-        raise ValueError(f"the validation loss is {'NaN' if math.isnan(mean) else 'minus infinity'}")
-    return mean
+def summed_loss(fit: Fit, scores: Floats) -> float:
+    losses = fit._losses(scores)
+    check_shapes((fit.n_rows,), **{"validation loss": losses})
+    summed = fit.total(losses)
+    if not summed > -math.inf:
+        raise ValueError(f"the validation loss is {'NaN' if math.isnan(summed) else 'minus infinity'}")
+    return summed
 
 
-def link_scores(model: Model, scores: Floats) -> Floats:
-    if model.link is not None:
-        return model.link(scores)
-    linked = model.get_loss().probabilities(scores.copy())
-    check_shapes(scores.shape, **{"result of probabilities()": linked})
-    if np.isnan(linked).any():
-        raise ValueError("the result of probabilities() is NaN")
-    return np.asarray(linked, np.float64)
+def link_scores(model: Model, loss: Loss, scores: Floats) -> Floats:
+    return apply_own_link(loss, model.target, scores) if model.link is None else model.link(scores)
 
 
 def _default_measure(model: Model) -> str:
-    choices = ["eval_loss"] if model.classes_ is None else ["eval_loss", "eval_error"]
+    choices = ["eval_loss"] if model.target.task == REGRESSION else ["eval_loss", "eval_error"]
     with model.origin.blame("before round 1"):
         return check_choice("stops_on", model.get_loss().stops_on, choices).removeprefix("eval_")
 

@@ -25,20 +25,20 @@ class Trees:
 
     outputs: NDArray[np.int32]  # the score that each tree was grown for
     bases: NDArray[np.int32]  # the score that it was grown against, or -1
-    grown: Grown
-    which: NDArray[np.int64]  # these trees' places in `grown`
+    _grown: Grown
+    _which: NDArray[np.int64]  # these trees' places in `_grown`
 
     def __len__(self) -> int:
-        return len(self.which)
+        return len(self._which)
 
     def take(self, indices: ArrayLike) -> "Trees":
         """Some of the trees, without a copy of their rows."""
         chosen = np.asarray(indices, np.intp)
-        return Trees(self.outputs[chosen], self.bases[chosen], self.grown, self.which[chosen])
+        return Trees(self.outputs[chosen], self.bases[chosen], self._grown, self._which[chosen])
 
     @property
     def n_leaves(self) -> NDArray[np.int32]:
-        return self.grown.n_leaves.take(self.which)
+        return self._grown.n_leaves.take(self._which)
 
     @property
     def gradient(self) -> Floats:
@@ -59,21 +59,21 @@ class Trees:
 
     def class_weights(self, n_classes: int) -> Floats:
         """Each class's weight, of shape (trees, leaves, classes), for a tree grown on classes."""
-        return self.grown.leaf_sums[self.which, :, 4 : 4 + n_classes]
+        return self._grown.leaf_sums[self._which, :, 4 : 4 + n_classes]
 
     def leaf_of_row(self, tree: int) -> NDArray[np.uint16]:
         """The leaf of every training row, sampled or not, in one tree."""
-        leaves = self.grown.leaf_of_row[self.which[tree]]
+        leaves = self._grown.leaf_of_row[self._which[tree]]
         leaves.flags.writeable = False
         return leaves
 
     def splits(self, tree: int) -> NDArray[np.void]:
         """One tree's splits, in order: records of feature, threshold, gain, leaf and missing_left."""
-        index = self.which[tree]
-        return self.grown.splits[index, : self.grown.n_leaves[index] - 1].copy()
+        index = self._which[tree]
+        return self._grown.splits[index, : self._grown.n_leaves[index] - 1].copy()
 
     def _sums(self, column: int) -> Floats:
-        return self.grown.leaf_sums[:, :, column].take(self.which, axis=0)
+        return self._grown.leaf_sums[:, :, column].take(self._which, axis=0)
 
 
 def presort(X: Matrix, is_categorical: ArrayLike, max_bins: int | None, team: Team) -> Dataset:

@@ -14,7 +14,7 @@ from boostcore._core.team import Team
 from boostcore._trees.forest import Forest
 from boostcore._trees.grower import TreeGrower, Trees
 from boostcore._trees.update import Step, Update
-from boostcore.inputs import Schema
+from boostcore.inputs import Schema, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +113,7 @@ class StumpSearcher:
         return shares
 
     def _describe(self, trees: Trees, predictions: list[Any], error: float) -> Stump:
-        forest = Update(Step(trees, np.zeros((1, 2))), 1, None, 1).as_forest()
+        forest = Update(Step(trees, np.zeros((1, 2))), Target.plain(None), None, 1).as_forest()
         schema = self._schema.keep_levels_of(forest.splits["feature"].tolist())
         common = predictions[0], predictions[-1], float(error), schema, forest
         if not len(forest.splits):

@@ -12,6 +12,7 @@ from boostcore._base.threads import current_team
 from boostcore._core import arithmetic, packing
 from boostcore._trees.forest import Forest
 from boostcore._trees.grower import Trees
+from boostcore.inputs import Target
 
 
 @dataclass(frozen=True)
@@ -19,21 +20,23 @@ class Step:
     """A round's trees and their leaf values, before clipping and shrinkage.
 
     Values of shape (trees, leaves) are added to each tree's output and taken from its base; with two
-    classes, the base is always the other class. Values of shape (trees, leaves, classes) go to every class.
+    classes, the base is always the other class. Values of shape (trees, leaves, outputs) go to every score.
     """
 
     trees: Trees
     values: Floats
     notes: Mapping[str, Any] = field(default_factory=dict)  # numbers or flat arrays, for `model.history`
     stop_reason: str | None = None  # makes this round the last
+    state: Mapping[str, Any] = field(default_factory=dict)  # new values for some of the loss's `state`
 
     def __post_init__(self) -> None:
         if not isinstance(self.trees, Trees):
             raise ValueError(f"a Step first takes the Trees from fit.grow, not {type(self.trees).__name__}")
         if self.values is None:
             raise ValueError("the leaf values are None")
-        if not isinstance(self.notes, Mapping):
-            raise ValueError(f"a Step's notes must be a dict, not {self.notes!r}")
+        for name in ("notes", "state"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise ValueError(f"a Step's {name} must be a dict, not {getattr(self, name)!r}")
 
 
 @dataclass(frozen=True)
@@ -46,20 +49,22 @@ class Stop:
 class Update:
     """A checked step, clipped and shrunk."""
 
-    def __init__(self, step: Step, n_outputs: int, max_step: float | None, learning_rate: float) -> None:
+    def __init__(self, step: Step, target: Target, max_step: float | None, learning_rate: float) -> None:
         trees = self._trees = step.trees
-        values = np.asarray(step.values, np.float64)
-        shape = (len(trees), trees.grown.leaf_sums.shape[1])
+        values, n_outputs = np.asarray(step.values, np.float64), target.n_outputs
+        shape = (len(trees), trees._grown.leaf_sums.shape[1])
         if not len(trees):
             raise ValueError("the step has no trees")
         if values.shape not in (shape, (*shape, n_outputs)):
             raise ValueError(f"the leaf values have shape {values.shape}, not (trees, leaves) = {shape}")
         n_leaves = trees.n_leaves
         self._shapes = packing.describe_trees(
-            n_leaves, trees.outputs, trees.bases, n_outputs, values.ndim == 3
+            n_leaves, trees.outputs, trees.bases, n_outputs, target.is_mirrored, values.ndim == 3
         )
         self.has_splits = max(n_leaves.tolist()) > 1
-        if n_outputs > 1 and not self.has_splits:  # or the weights' rounding would part tied classes
+        if (
+            target.has_class_scores and not self.has_splits
+        ):  # or the weights' rounding would part tied classes
             values = _drop_rounding(values, trees)
         limit = math.inf if max_step is None else max_step
         self.values, self.largest = packing.pack_values(
@@ -68,11 +73,13 @@ class Update:
 
     def apply(self, scores: Floats, out: Floats) -> None:
         trees = self._trees
-        leaves = trees.grown.leaf_of_row
-        arithmetic.add_leaves(current_team(), scores, out, self._shapes, self.values, leaves, trees.which)
+        leaves = trees._grown.leaf_of_row
+        arithmetic.add_leaves(current_team(), scores, out, self._shapes, self.values, leaves, trees._which)
 
     def as_forest(self) -> Forest:
-        splits, level_counts, levels, leaf_weights = packing.pack_trees(self._trees.grown, self._trees.which)
+        splits, level_counts, levels, leaf_weights = packing.pack_trees(
+            self._trees._grown, self._trees._which
+        )
         round_sizes = np.array([len(self._shapes)], np.int32)
         return Forest(round_sizes, self._shapes, splits, level_counts, levels, self.values, leaf_weights)
 

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore._base.numerics import log, random_words, total
-from boostcore._training.data import Rows
-from boostcore.inputs import Matrix
+from boostcore.inputs import Matrix, Rows
 
 _MANY_COPIES = 0.3  # of some class's rows; a bootstrap sample has 0.37
 _FEWEST_COPIES = 10
@@ -16,12 +15,13 @@ _CELLS_AT_ONCE = 2**18
 def hash_rows(rows: Rows) -> NDArray[np.uint64]:
     """Equal features and targets give equal words, whether X is dense or sparse."""
     X, n_features = rows.X, rows.X.shape[1]
-    factors = random_words(0, 0, n_features + 1) | 1
-    words = _hash_cells(rows.y, factors[-1])
+    y = np.atleast_2d(rows.y).T
+    factors, target_factors = np.split(random_words(0, 0, n_features + y.shape[1]) | 1, [n_features])
+    words = _hash_cells(np.ascontiguousarray(y), target_factors).sum(axis=1)
     if isinstance(X, np.ndarray):
         step = max(1, _CELLS_AT_ONCE // n_features)
         for start in range(0, len(words), step):
-            words[start : start + step] += _hash_cells(X[start : start + step], factors[:-1]).sum(axis=1)
+            words[start : start + step] += _hash_cells(X[start : start + step], factors).sum(axis=1)
     else:
         stored = X.tocoo()
         np.add.at(words, stored.row, _hash_cells(stored.data, factors[stored.col]))
@@ -35,8 +35,8 @@ def _hash_cells(values: np.ndarray, factors: np.ndarray) -> NDArray[np.uint64]:
     return words ^ (words >> 29)
 
 
-def find_originals(rows: Rows, words: NDArray[np.uint64], strata: np.ndarray) -> NDArray[np.intp]:
-    """Each row's first equal row if the table was oversampled, and otherwise the row itself.
+def find_originals(rows: Rows, words: NDArray[np.uint64], strata: np.ndarray) -> NDArray[np.intp] | None:
+    """Each row's first equal row, if the table was oversampled.
 
     A few repeats, or those that chance explains, are part of the data: new rows will repeat old ones too.
     """
@@ -44,7 +44,7 @@ def find_originals(rows: Rows, words: NDArray[np.uint64], strata: np.ndarray) ->
     sizes = np.bincount(strata)
     n_copies = sizes - np.bincount(strata[firsts], minlength=len(sizes))
     are_many = (n_copies >= np.maximum(_FEWEST_COPIES, _MANY_COPIES * sizes)).any()
-    return firsts[inverse] if are_many and not _repeat_by_chance(rows.X, firsts) else np.arange(len(words))
+    return firsts[inverse] if are_many and not _repeat_by_chance(rows.X, firsts) else None
 
 
 def _repeat_by_chance(X: Matrix, distinct: np.ndarray) -> bool:

@@ -2,80 +2,130 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from boostcore._base.metrics import FORMULAS
 from boostcore._base.numerics import Floats, total
-from boostcore._training.data import Rows
 from boostcore._training.metrics import resolve_metrics
-from boostcore._training.validation import link_scores, mean_loss
+from boostcore._training.run import checked_start
+from boostcore._training.validation import link_scores, summed_loss
 from boostcore._tuning.task import Task
+from boostcore.inputs import Rows
+from boostcore.inputs._vectors import renumber
 from boostcore.model import Model
+from boostcore.plugin._fit import Fit
+from boostcore.plugin._loss import Loss, has_state
 
 _STEP = 1.06  # between the scales that are tried
 _MOST_STEPS = 100
 _DOUBT = 10  # a scale of a half or of two costs half this much, in log loss summed over the rows
 
 
+class Calibration(NamedTuple):
+    """What makes the held-out loss least. Any offset is no part of the scores that it changes."""
+
+    scale: float = 1.0  # multiplies the scores
+    shift: tuple[float, ...] = ()  # is added to each score
+
+    def of_scores(self, scores: Floats, offset: Floats | None) -> Floats:
+        scores = scores + np.array(self.shift)[:, None] if self.shift else self.scale * scores
+        return scores if offset is None else scores + offset
+
+    def of_model(self, model: Model) -> Model:
+        forest = dataclasses.replace(model.forest, values=model.forest.values * self.scale)
+        return dataclasses.replace(
+            model, forest=forest, start=self.of_scores(model.start[:, None], None)[:, 0]
+        )
+
+
 class Verdict(NamedTuple):
     """The smaller of two is the better."""
 
     followed: float  # the caller's metric, negated if higher is better; or else the loss
-    loss: float  # the log loss and the cost of the scale; or the regression loss
-    scale: float  # that the scores are multiplied by, to make the loss least
+    loss: float  # the log loss or the regression loss, and the cost of the scale
+    calibration: Calibration = Calibration()
+
+
+class _Part(NamedTuple):
+    rows: Rows
+    loss: Loss  # in the state that goes with the scores
+    scores: Floats  # without the offset
 
 
 class Judge:
     def __init__(self, task: Task, held_out: Sequence[Rows]) -> None:
-        """Scores come as one array, with the rows of each of `held_out` in turn."""
-        self._task = task
-        y = np.concatenate([rows.y for rows in held_out])
-        weights = [np.ones(len(rows.y)) if rows.weights is None else rows.weights for rows in held_out]
-        is_weighted = any(rows.weights is not None for rows in held_out)
-        self.rows = Rows(np.empty((len(y), 0)), y, np.concatenate(weights) if is_weighted else None)
-        every_weight = np.concatenate(weights)
-        self._n_effective_rows = len(y) * len(y) / total(every_weight * every_weight)
-        metrics = resolve_metrics(task.parameters.eval_metric, task.data.classes, {"held-out": self.rows})
+        self._task, self._target = task, task.data.target
+        self.rows = _join(held_out)
+        # Each fold has its own state, and rows that depend on each other must be scored by one model.
+        are_apart = has_state(task.loss) or task.loss.depends_on != "row"
+        self._parts = held_out if are_apart else [self.rows]
+        weights = np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
+        self._n_effective_rows = len(weights) * len(weights) / total(weights * weights)
+        metrics = resolve_metrics(task.parameters.eval_metric, self._target, {"held-out": self.rows})
         self._metric = metrics[0] if metrics else None
+        self._log_loss = None if task.loss.is_regression else resolve_metrics("log_loss", self._target, {})[0]
 
     @property
     def metric_name(self) -> str:
-        return (
-            self._metric.name if self._metric else "loss" if self._task.data.classes is None else "log_loss"
-        )
+        metric = self._metric or self._log_loss
+        return metric.name if metric else "loss"
 
     def value_of(self, verdict: Verdict) -> float:
         """The measure called `metric_name`."""
         if self._metric is None:
-            return verdict.loss - self._cost_of(verdict.scale)
+            return verdict.loss - self._cost_of(verdict.calibration.scale)
         return -verdict.followed if self._metric.higher_is_better else verdict.followed
 
-    def judge(self, model: Model, scores: Floats, near: float = 1.0) -> Verdict:
-        """`model` has the scores' loss and link. `near` is a guess at the scale."""
+    def judge(self, model: Model, losses: Sequence[Loss], scores: Sequence[Floats], near: float) -> Verdict:
+        """Each fold has a loss and scores. `model` has their link, and `near` is a guess at the scale."""
+        if len(self._parts) < len(scores):
+            losses, scores = losses[:1], [np.hstack(scores)]
+        parts = list(map(_Part, self._parts, losses, scores))
         with model.origin.blame("on the held-out rows"):
-            if model.classes_ is None:
-                loss, scale = mean_loss(model.get_loss(), self.rows, scores), 1.0
+            if self._task.loss.calibrates_by == "scale":
+                loss, scale = self._find_scale(
+                    lambda scale: self._loss(model, parts, Calibration(scale)), near
+                )
+                calibration = Calibration(scale)
             else:
-                loss, scale = self._calibrate(model, scores, near)
+                calibration = Calibration(
+                    shift=self._find_shift(parts) if self._task.loss.calibrates_by else ()
+                )
+                loss = self._loss(model, parts, calibration)
             if self._metric is None:
-                return Verdict(loss, loss, scale)
-            linked = link_scores(model, scale * scores)
+                return Verdict(loss, loss, calibration)
+            linked = _link(model, parts, calibration)
         value = self._metric(self.rows, linked)
-        return Verdict(-value if self._metric.higher_is_better else value, loss, scale)
+        return Verdict(-value if self._metric.higher_is_better else value, loss, calibration)
+
+    def _loss(self, model: Model, parts: list[_Part], calibration: Calibration) -> float:
+        if self._log_loss:
+            return self._log_loss(self.rows, _link(model, parts, calibration))
+        sums = [
+            summed_loss(Fit(loss, rows, self._target), calibration.of_scores(scores, rows.offset))
+            for rows, loss, scores in parts
+        ]
+        return total(sums) / len(self.rows)
+
+    def _find_shift(self, parts: list[_Part]) -> tuple[float, ...]:
+        """A loss's start is the best constant to add to an offset, which here is the scores so far."""
+        shift = np.zeros(self._target.n_outputs)
+        for rows, loss, scores in parts:
+            scored = dataclasses.replace(rows, offset=Calibration().of_scores(scores, rows.offset))
+            shift += checked_start(loss, Fit(loss, scored, self._target)) * (len(rows) / len(self.rows))
+        return tuple(shift.tolist())
 
     def _cost_of(self, scale: float) -> float:
         """It holds the scale near 1 unless the rows are many."""
         return _DOUBT * (scale + 1 / scale - 2) / self._n_effective_rows
 
-    def _calibrate(self, model: Model, scores: Floats, scale: float) -> tuple[float, float]:
+    def _find_scale(self, plain_loss_at: Callable[[float], float], scale: float) -> tuple[float, float]:
         """Step downhill from the guess, and finish with a parabola through the last three scales."""
 
         def loss_at(scale: float) -> float:
-            linked = link_scores(model, scale * scores)
-            return FORMULAS["log_loss"].compute(self.rows.y, linked, self.rows.weights) + self._cost_of(scale)
+            return plain_loss_at(scale) + self._cost_of(scale)
 
         step, here, behind = _STEP, loss_at(scale), loss_at(scale / _STEP)
         if behind < here:
@@ -92,6 +142,22 @@ class Judge:
         return here - curvature * shift * shift / 2, scale * (1 + shift * (step - 1 / step) / 2)
 
 
-def scaled(model: Model, scale: float) -> Model:
-    forest = dataclasses.replace(model.forest, values=model.forest.values * scale)
-    return dataclasses.replace(model, forest=forest, start=model.start * scale)
+def _link(model: Model, parts: list[_Part], calibration: Calibration) -> Floats:
+    linked = [
+        link_scores(model, loss, calibration.of_scores(scores, rows.offset)) for rows, loss, scores in parts
+    ]
+    return linked[0] if len(linked) == 1 else np.hstack(linked)
+
+
+def _join(parts: Sequence[Rows]) -> Rows:
+    """One after another, without their features."""
+    first, weights, offset, groups = parts[0], None, None, None
+    if any(rows.weights is not None for rows in parts):
+        weights = np.hstack([np.ones(len(rows)) if rows.weights is None else rows.weights for rows in parts])
+    if first.offset is not None:
+        offset = np.hstack([np.asarray(rows.offset) for rows in parts])
+    if first.groups is not None:
+        groups = renumber(
+            np.hstack([np.asarray(rows.groups) * len(parts) + k for k, rows in enumerate(parts)])
+        )
+    return Rows(None, np.hstack([rows.y for rows in parts]), weights, offset, groups)

@@ -4,8 +4,6 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from boostcore._base.threads import current_team
 from boostcore._training.progress import ProgressBar
 from boostcore._training.run import Run
@@ -64,7 +62,7 @@ class Trial:
     def halfway(self) -> Verdict:
         """The best of the first half of its rounds."""
         earlier = (verdict for n_rounds, verdict in self.verdicts.items() if 2 * n_rounds <= self.n_rounds)
-        return min(earlier, default=Verdict(math.inf, math.inf, 1.0))
+        return min(earlier, default=Verdict(math.inf, math.inf))
 
     @property
     def recent_gain(self) -> float:
@@ -84,13 +82,14 @@ class Trial:
                 self._unfinished.remove(index)
             predictor = run.rounds_after(self.n_rounds).compile(X.shape[1], len(scores))
             predictor.add_scores(X, scores, current_team())
-        near = self.verdicts[self.n_rounds].scale if self.verdicts else 1.0
-        self.verdicts[n_rounds] = self._judge.judge(self._start, np.hstack(self._scores), near)
+        near = self.verdicts[self.n_rounds].calibration.scale if self.verdicts else 1.0
+        losses = [run.loss for run in self._runs]
+        self.verdicts[n_rounds] = self._judge.judge(self._start, losses, self._scores, near)
         self.n_rounds = n_rounds
         self.best_n_rounds = n_rounds if self.is_fixed else min(self.verdicts, key=self.verdicts.__getitem__)
 
     def model(self, stop_reason: str) -> Model:
-        """The first fold's, at the best round, and not yet scaled."""
+        """The first fold's, at the best round, and not yet calibrated."""
         return self._runs[0].model(stop_reason, self.best_n_rounds)
 
     @property

@@ -24,7 +24,7 @@ def list_settings(task: Task, evidence: int) -> list[Setting]:
     rate = readable(min(_USUAL_DISTANCE / affordable_rounds(task), 0.3))
     # A row's hessian is at most a quarter in the log loss, and 1 in the squared error.
     l2 = float(task.loss.l2_regularization) * (5 if task.loss.is_regression else 1)
-    most_leaves = max(32, min(_MOST_LEAVES, _MOST_LEAF_VALUES // task.data.n_outputs))
+    most_leaves = max(32, min(_MOST_LEAVES, _MOST_LEAF_VALUES // task.data.target.n_outputs))
     many_leaves = min(max(32, task.n_rows // 100), most_leaves)
     two_rows, ten_rows = (min(n_rows, max(1, task.n_rows // 20)) for n_rows in (2, 10))
     # In the order of TUNED_PARAMETERS.
@@ -59,7 +59,7 @@ def describe(parameters: Parameters) -> dict[str, Any]:
 
 def affordable_rounds(task: Task) -> int:
     """For the final fit. Fewer on large tables, where each costs more and a higher rate does less harm."""
-    n_outputs = task.data.n_outputs
+    n_outputs = task.data.target.n_outputs
     per_row = max(1, n_outputs / 16, task.loss.count_trees_grown(n_outputs) / 2)
     size = task.n_rows * per_row * max(1, task.data.schema.n_features / 200) / _SMALL_TABLE
     return max(_FEWEST_ROUNDS, round(_MOST_ROUNDS / math.sqrt(math.sqrt(max(1, size)))))

@@ -9,9 +9,11 @@ import numpy as np
 from boostcore._base.parameters import Parameters
 from boostcore._base.threads import current_team
 from boostcore._core.dataset import Dataset
-from boostcore._training.data import Rows, TrainingData, shuffle_by_class
+from boostcore._training.data import TrainingData
+from boostcore._training.holdout import Shuffle
 from boostcore._trees.grower import presort
 from boostcore._tuning.copies import find_originals, hash_rows
+from boostcore.inputs import Rows
 from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import Origin
 
@@ -45,12 +47,12 @@ class Task:
 
     @property
     def n_rows(self) -> int:
-        return len(self.data.training.y)
+        return len(self.data.training)
 
     def evidence(self, y: np.ndarray) -> int:
         """How many rows these targets are worth. Where one class has nearly all, the others' rows decide."""
-        if self.data.classes is None or not len(y):
-            return len(y)
+        if self.data.target.classes is None or not len(y):
+            return y.shape[-1]
         return min(len(y), _ROWS_IN_A_RARE_ONE * max(1, int(len(y) - np.bincount(y).max())))
 
     @cached_property
@@ -66,44 +68,51 @@ class Task:
 
     @property
     def can_hold_out(self) -> bool:
-        return self.given_rows is not None or self._evidence_of_folds >= _LEAST_EVIDENCE
+        return self.given_rows is not None or (
+            self._evidence_of_folds >= _LEAST_EVIDENCE and bool(self._masks)
+        )
 
     @cached_property
     def _words(self) -> np.ndarray:
         return hash_rows(self.data.training)
 
     @cached_property
-    def _originals(self) -> np.ndarray:
+    def _originals(self) -> np.ndarray | None:
+        """Copies of a row are held out together, unless the caller's groups say what belongs together."""
         rows = self.data.training
-        return find_originals(
-            rows, self._words, np.zeros(self.n_rows, int) if self.data.classes is None else rows.y
-        )
+        strata = np.zeros(self.n_rows, int) if self.data.target.classes is None else rows.y
+        return find_originals(rows, self._words, strata) if rows.groups is None else None
 
     @cached_property
-    def _order(self) -> np.ndarray:
-        """The originals that may be held out, shuffled by class. A class's only one always trains."""
-        labels = None if self.data.classes is None else self.data.training.y
-        is_original = self._originals == np.arange(self.n_rows)
-        order, strata = shuffle_by_class(is_original, labels, self.parameters.random_state)
-        return order[np.bincount(strata)[strata] > 1]
+    def _shuffle(self) -> Shuffle:
+        rows = self.data.training
+        labels = None if self.data.target.classes is None else rows.y
+        groups = self._originals if rows.groups is None else rows.groups
+        return Shuffle(np.ones(self.n_rows, bool), labels, groups, self.parameters.random_state)
 
-    @property
+    @cached_property
     def _evidence_of_folds(self) -> int:
-        return self.evidence(self.data.training.y[self._order])
+        is_counted = self._shuffle.spare_rows()
+        if self._originals is not None:
+            is_counted &= self._originals == np.arange(self.n_rows)
+        return self.evidence(self.data.training.y[..., is_counted])
+
+    @cached_property
+    def _masks(self) -> list[np.ndarray]:
+        """The rows that each fold holds out: enough fifths."""
+        n_folds = min(N_PARTS, max(1, round(N_PARTS * _ENOUGH_EVIDENCE / self._evidence_of_folds)))
+        return [mask for part in range(n_folds) if (mask := self._shuffle.fold(part, N_PARTS)).any()]
 
     def make_folds(self) -> list[Fold]:
-        """The caller's validation rows, or enough fifths of the training rows."""
-        bare = dataclasses.replace(self.data, validation=None)
+        """The caller's validation rows, or parts of the training rows."""
+        bare, rows, max_bins = (
+            dataclasses.replace(self.data, eval_sets={}),
+            self.data.training,
+            self.parameters.max_bins,
+        )
         if self.given_rows is not None:
-            return [Fold(bare, self.given_rows, self.parameters.max_bins)]
-        rows = bare.training
-        folds = []
-        for part in range(min(N_PARTS, max(1, round(N_PARTS * _ENOUGH_EVIDENCE / self._evidence_of_folds)))):
-            is_held_out = np.zeros(self.n_rows, bool)
-            is_held_out[self._order[part::N_PARTS]] = True
-            is_held_out = is_held_out[self._originals]
-            kept, held_out = (
-                Rows.select(rows.X, rows.y, rows.weights, m) for m in (~is_held_out, is_held_out)
-            )
-            folds.append(Fold(dataclasses.replace(bare, training=kept), held_out, self.parameters.max_bins))
-        return folds
+            return [Fold(bare, self.given_rows, max_bins)]
+        return [
+            Fold(dataclasses.replace(bare, training=rows.select(~mask)), rows.select(mask), max_bins)
+            for mask in self._masks
+        ]

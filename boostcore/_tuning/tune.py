@@ -13,7 +13,7 @@ from boostcore._training.metrics import resolve_metrics
 from boostcore._training.progress import ProgressBar
 from boostcore._training.run import CALLBACK, INTERRUPTED, Callback, Run
 from boostcore._training.validation import validation_history
-from boostcore._tuning.judge import Judge, scaled
+from boostcore._tuning.judge import Calibration, Judge
 from boostcore._tuning.race import Trial, leader, race
 from boostcore._tuning.settings import affordable_rounds, describe, list_settings, readable
 from boostcore._tuning.task import Task
@@ -26,19 +26,22 @@ _MORE_ROUNDS = 1.15  # for the rows that the trial did not have
 
 def tune(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
     # Whatever is wrong with the metrics is refused before the race, and not after it.
-    resolve_metrics(task.parameters.eval_metric, task.data.classes, task.data.eval_sets)
+    resolve_metrics(task.parameters.eval_metric, task.data.target, task.data.eval_sets)
     if not task.can_hold_out:
         return _fit_untested(task, callbacks, bar)
     return _Tuner(task, bar).tune(callbacks)
 
 
 def _fit_untested(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
-    """A handful of rows is simply fitted. In a larger table, the rare classes are too rare to learn."""
-    is_cut_short = task.n_rows > _HANDFUL and not task.parameters.n_estimators
+    """A handful of rows, or a single group, is simply fitted. Otherwise classes are too rare to learn."""
+    groups = task.data.training.groups
+    is_cut_short = (
+        task.n_rows > _HANDFUL and not task.parameters.n_estimators and (groups is None or groups.any())
+    )
     chosen: dict[str, Any] = {"n_estimators": _CAUTIOUS_ROUNDS} if is_cut_short else {}
     parameters = dataclasses.replace(task.parameters, **chosen)
     model = Run(task.loss, task.origin, task.data, parameters).finish(callbacks, bar)
-    return dataclasses.replace(model, tuning=Tuning(chosen, 1.0, None, 0, []))
+    return dataclasses.replace(model, tuning=Tuning(chosen, 1.0, [], None, 0, []))
 
 
 class _Tuner:
@@ -51,9 +54,9 @@ class _Tuner:
         settings = list_settings(task, task.evidence(self._judge.rows.y))
         self._trials = [Trial(task, setting, folds, self._judge) for setting in settings]
         self._n_affordable = task.parameters.n_estimators or affordable_rounds(task)
-        # How many times as far as its trial the final fit may go, if that was still gaining. Probabilities
-        # grow overconfident on the way, where a regression only levels off.
-        self._reach = 3.0 if task.loss.is_regression else 1.5
+        # How many times as far as its trial the final fit may go, if that was still gaining. Scores that
+        # need calibrating grow overconfident on the way, where others only level off.
+        self._reach = 1.5 if task.loss.calibrates_by else 3.0
 
     def tune(self, callbacks: Sequence[Callback]) -> Model:
         try:
@@ -67,13 +70,13 @@ class _Tuner:
         winner.release()
         try:
             run = Run(self._task.loss, self._task.origin, self._task.data, final, None, self._presorted)
-            return self._finished(run.finish(callbacks, self._bar), final, winner.best.scale)
+            return self._finished(run.finish(callbacks, self._bar), final, winner.best.calibration)
         except KeyboardInterrupt as interrupt:
             # Until the final fit has come as far as the trial, the trial's model is the better.
             partial = vars(interrupt).get("model")
             distance = _distance(winner.parameters, winner.best_n_rounds)
             if partial and _distance(final, partial.n_rounds) >= distance:
-                fallback = self._with_record(partial, final, winner.best.scale)
+                fallback = self._with_record(partial, final, winner.best.calibration)
             vars(interrupt)["model"] = fallback
             raise
 
@@ -113,17 +116,20 @@ class _Tuner:
             rate = readable(min(distance / n_final, _HIGHEST_RATE))
         return dataclasses.replace(winner.parameters, n_estimators=n_final, learning_rate=rate)
 
-    def _finished(self, model: Model, final: Parameters, scale: float) -> Model:
+    def _finished(self, model: Model, final: Parameters, calibration: Calibration) -> Model:
         data, given_rows = self._task.data, self._task.given_rows
         if model.n_rounds and not model.forest.values.any():  # a random fit keeps hoping for a better draw
             model = dataclasses.replace(model.truncated(0), stop_reason=NO_DESCENT)
         if given_rows is not None:  # they are still unseen, so they can calibrate this very model
-            scale = self._judge.judge(model, model.score_matrix(given_rows.X), scale).scale
-        elif model.stop_reason == CALLBACK:  # the scale was found for the whole length
-            scale = 1.0
-        model = self._with_record(model, final, scale)
-        if scale != 1 and data.eval_sets:
-            metrics = resolve_metrics(final.eval_metric, data.classes, data.eval_sets)
+            scores = model.score_matrix(given_rows.X)
+            calibration = self._judge.judge(
+                model, [model.get_loss()], [scores], calibration.scale
+            ).calibration
+        elif model.stop_reason == CALLBACK:  # it was found for the whole length
+            calibration = Calibration()
+        model = self._with_record(model, final, calibration)
+        if calibration != Calibration() and data.eval_sets:
+            metrics = resolve_metrics(final.eval_metric, data.target, data.eval_sets)
             model.history |= validation_history(model, data.eval_sets, metrics)
         return model
 
@@ -132,9 +138,9 @@ class _Tuner:
             return None
         first = leader(judged)
         parameters = dataclasses.replace(first.parameters, n_estimators=first.best_n_rounds)
-        return self._with_record(first.model(INTERRUPTED), parameters, first.best.scale)
+        return self._with_record(first.model(INTERRUPTED), parameters, first.best.calibration)
 
-    def _with_record(self, model: Model, parameters: Parameters, scale: float) -> Model:
+    def _with_record(self, model: Model, parameters: Parameters, calibration: Calibration) -> Model:
         judge, judged = self._judge, (trial for trial in self._trials if trial.best_n_rounds)
         trials = [
             describe(trial.parameters)
@@ -145,8 +151,9 @@ class _Tuner:
             }
             for trial in sorted(judged, key=lambda trial: trial.standing)
         ]
-        record = Tuning(_chosen(self._task, parameters), scale, judge.metric_name, len(judge.rows.y), trials)
-        return dataclasses.replace(scaled(model, scale), tuning=record)
+        chosen, (scale, shift) = _chosen(self._task, parameters), calibration
+        record = Tuning(chosen, scale, list(shift), judge.metric_name, len(judge.rows), trials)
+        return dataclasses.replace(calibration.of_model(model), tuning=record)
 
 
 def _distance(parameters: Parameters, n_rounds: int) -> float:

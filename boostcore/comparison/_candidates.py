@@ -1,7 +1,7 @@
 """Decide what is compared: the task, the losses and peers that fit it, and the grid of settings."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from boostcore import inputs
 from boostcore._base.checks import check_choice
 from boostcore._base.parameters import Parameters
+from boostcore._training.suiting import suit_rows
+from boostcore.comparison._measures import estimates_y
 from boostcore.comparison._peers import PEERS, installed_peers
+from boostcore.inputs import Rows, Target
 from boostcore.inputs._cells import is_text
 from boostcore.plugin._loss import REQUIRED, Loss, parameter_defaults
 from boostcore.plugin._registry import PluginError, available_losses, class_of, load_loss, resolve_loss
-
-TASKS = ("classification", "regression")
 
 
 class Setting(NamedTuple):
@@ -30,12 +31,12 @@ class Setting(NamedTuple):
         return f"{self.max_leaf_nodes} leaves, {rate}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     name: str
     loss: Any = None  # as given, so that a worker loads a registered loss for itself; None for a peer
     loss_params: dict[str, Any] = field(default_factory=dict)
-    is_regression: bool | None = None  # None if it did not load
+    task: str | None = None  # None if it did not load
     failure: str | None = None
 
 
@@ -54,27 +55,44 @@ def grid_values(name: str, given: Any) -> list[Any]:
 
 def choose_candidates(
     y: Any, losses: Any, task: str | None, loss_params: Mapping[str, Any], peers: Any
-) -> tuple[list[Candidate], bool]:
-    """Return the candidates, and whether the task is regression."""
+) -> tuple[list[Candidate], str]:
+    """Return the candidates and the task."""
     loaded = [_load(name, loss, loss_params) for name, loss in _name_losses(losses).items()]
-    task = stated_task(losses, task)
-    is_regression = task == "regression" if task else _is_quantity(y)
-    fitting = [candidate for candidate in loaded if candidate.is_regression in (None, is_regression)]
+    task = stated_task(losses, task) or _guess_task(y)
+    fitting = [candidate for candidate in loaded if candidate.task in (None, task)]
     if losses is not None and len(fitting) < len(loaded):
-        misfit = next(candidate for candidate in loaded if candidate.is_regression == (not is_regression))
-        raise ValueError(f"{misfit.name!r} is no loss for {TASKS[is_regression]}")
+        misfit = next(candidate for candidate in loaded if candidate not in fitting)
+        raise ValueError(f"{misfit.name!r} is no loss for {task}")
     for name in loss_params:
         if not any(name in candidate.loss_params for candidate in fitting):
             raise ValueError(f"loss_params has {name!r}, which none of the compared losses takes")
-    return fitting + [Candidate(name) for name in _name_peers(peers)], is_regression
+    return fitting + [Candidate(name) for name in _name_peers(peers)], task
 
 
 def stated_task(losses: Any, task: str | None) -> str | None:
     """The task, if the caller gave it or named only losses for one."""
     if task is not None or losses is None:
-        return task and check_choice("task", task, TASKS)
-    kinds = {_load(name, loss, {}).is_regression for name, loss in _name_losses(losses).items()} - {None}
-    return TASKS[True in kinds] if len(kinds) == 1 else None
+        return task and check_choice("task", task, inputs.TASKS)
+    tasks = {_load(name, loss, {}).task for name, loss in _name_losses(losses).items()} - {None}
+    return tasks.pop() if len(tasks) == 1 else None
+
+
+def suits(candidate: Candidate, target: Target, rows: Rows) -> bool:
+    """Whether a loss that the caller did not name belongs in the comparison. A broken one does."""
+    if candidate.loss is None or candidate.failure:
+        return True
+    loss, origin = resolve_loss(candidate.loss, candidate.loss_params)
+    try:
+        suit_rows(replace(rows, offset=None), target, loss, origin, None)
+    except ValueError as error:
+        return isinstance(error, PluginError)
+    return not needs_own_measure(candidate, target)
+
+
+def needs_own_measure(candidate: Candidate, target: Target) -> bool:
+    if candidate.loss is None or candidate.failure:
+        return False
+    return not estimates_y(resolve_loss(candidate.loss, candidate.loss_params)[0], target)
 
 
 def _listed(given: Any) -> list[Any]:
@@ -114,9 +132,9 @@ def _load(name: str, given: Any, loss_params: Mapping[str, Any]) -> Candidate:
     try:
         loss = resolve_loss(given, {key: own[key] for key in own if defaults[key] is REQUIRED})[0]
     except PluginError as error:
-        return Candidate(name, given, own, bool(loss.is_regression), str(error))
+        return Candidate(name, given, own, loss.task, str(error))
     resolve_loss(loss, own)
-    return Candidate(name, given, own, bool(loss.is_regression))
+    return Candidate(name, given, own, loss.task)
 
 
 def _name_peers(peers: Any) -> list[str]:
@@ -127,12 +145,14 @@ def _name_peers(peers: Any) -> list[str]:
     return [check_choice("a peer", name, PEERS) for name in dict.fromkeys(_listed(peers))]
 
 
-def _is_quantity(y: Any) -> bool:
+def _guess_task(y: Any) -> str:
     if y is None:
         raise ValueError("y is missing: give both X and y, or neither for the Letter data")
+    if inputs.count_columns(y) > 1:
+        return inputs.guess_task(y)
     kind, n_values = inputs.kind_of_target(y)
     if kind != "unclear":
-        return kind == "quantity"
+        return inputs.REGRESSION if kind == "quantity" else inputs.CLASSIFICATION
     raise ValueError(
         f"the target holds {n_values:,} different whole numbers, which may be classes or a quantity. "
         'Give task="classification" or task="regression" (--task on the command line)'

@@ -15,9 +15,9 @@ import numpy as np
 from boostcore._base.numerics import Floats, softmax
 from boostcore._base.parameters import DEFAULT_ROUNDS, Parameters
 from boostcore._base.threads import count_threads
-from boostcore._training.data import Rows, TrainingData
+from boostcore._training.data import TrainingData
 from boostcore.comparison._peers import PEERS, default_peer, make_peer
-from boostcore.inputs import Matrix
+from boostcore.inputs import MULTILABEL, Matrix, Rows
 from boostcore.plugin._loss import Loss
 
 _SKLEARN_BINS = 255
@@ -66,12 +66,14 @@ class PeerModel:
     n_rounds: int
 
     def __init__(self, name: str, data: TrainingData, parameters: Parameters) -> None:
-        self._name, self._n_outputs = name, data.n_outputs
+        if data.target.n_columns > 1 or data.target.task == MULTILABEL or data.target.has_offset:
+            raise ValueError("peers are compared only on one column of classes or values, without an offset")
+        self._name, self._n_outputs = name, data.target.n_outputs
         self._n_threads = count_threads(parameters.n_jobs)
         self._levels = data.schema.level_counts
         seed, notes = (parameters.random_state or 0) % 2**31, list[str]()
         if parameters.is_tuned():
-            self._estimator = default_peer(name, self._n_threads, data.classes is None, seed)
+            self._estimator = default_peer(name, self._n_threads, data.target.classes is None, seed)
         else:
             self._estimator, notes = _matched_peer(name, data, parameters, self._n_threads, seed)
         self._parameters = parameters
@@ -111,7 +113,9 @@ class PeerModel:
         # Two of the libraries keep their own rates in single precision.
         return {"learning_rate": float(f"{rate:.6g}") if given.is_tuned() else rate, "max_leaf_nodes": leaves}
 
-    def outputs_at(self, matrix: Matrix, stops: Iterable[int]) -> Iterator[tuple[Floats, Floats]]:
+    def outputs_at(
+        self, matrix: Matrix, stops: Iterable[int], offset: Floats | None
+    ) -> Iterator[tuple[Floats, Floats]]:
         """As `Model.outputs_at`."""
         with self._thread_limit():
             for raw in self._scores_at(matrix, list(stops)):
@@ -228,7 +232,7 @@ def _matched_peer(
     if parameters.l2_regularization is None:  # the peers' own defaults differ from ours and each other's
         parameters = dataclasses.replace(parameters, l2_regularization=Loss.l2_regularization)
     overrides, notes = _translate(name, parameters, data.schema.n_features)
-    rows_per_leaf = parameters.rows_per_leaf(Loss.min_samples_leaf, len(data.training.y))
+    rows_per_leaf = parameters.rows_per_leaf(Loss.min_samples_leaf, len(data.training))
     if name == "catboost" and rows_per_leaf > 1:
         notes.append(f"cannot follow min_samples_leaf={rows_per_leaf}, but splits no smaller node")
     estimator = make_peer(
@@ -238,7 +242,7 @@ def _matched_peer(
         max_leaf_nodes=parameters.max_leaf_nodes or Loss.max_leaf_nodes,
         min_samples_leaf=rows_per_leaf,
         n_jobs=n_threads,
-        regression=data.classes is None,
+        regression=data.target.classes is None,
         random_state=seed,
         **overrides,
     )

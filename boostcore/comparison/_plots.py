@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from boostcore.comparison._measures import AXIS_NAMES, FIELDS
 from boostcore.comparison._result import Result, Results
 from boostcore.comparison._tables import SIGNIFICANT, format_p, printable
 
@@ -36,7 +37,7 @@ def error_by_round(comparison: Results, ax: Any = None) -> Any:
 def loss_by_round(comparison: Results, ax: Any = None) -> Any:
     """Log loss or RMSE on the training rows against rounds. Unlike each loss's own value, all share it."""
     ax = _draw_curves(comparison, "train_loss", ax)
-    ax.set_ylabel("Training RMSE" if comparison.classes is None else "Training log loss")
+    ax.set_ylabel(f"Training {AXIS_NAMES[comparison.kind][1]}")
     return ax
 
 
@@ -166,8 +167,8 @@ def _scale_y(ax: Any, values: Sequence[float]) -> None:
 def _label_errors(comparison: Results, ax: Any) -> None:
     from matplotlib import ticker
 
-    is_rate = comparison.classes is not None
-    ax.set_ylabel("Test error" if is_rate else "Test RMSE")
+    is_rate = "error_rate" in FIELDS[comparison.kind]
+    ax.set_ylabel(f"Test {AXIS_NAMES[comparison.kind][0]}")
     if ax.get_yscale() == "log":
         low, high = ax.get_ylim()
         ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5, 7) if high < 200 * low else (1,)))

@@ -8,12 +8,14 @@ import numpy as np
 from boostcore._base.numerics import Floats
 from boostcore.comparison._candidates import Candidate, Setting
 from boostcore.comparison._evaluation import MARGIN_SHARES, Curves, Evaluation
+from boostcore.comparison._measures import BY_LOSS
 from boostcore.comparison._result import Result
 from boostcore.comparison._splits import Splits
+from boostcore.inputs import REGRESSION
 
 
 def pool(
-    candidate: Candidate, setting: Setting, evaluations: list[Evaluation | str], splits: Splits
+    candidate: Candidate, setting: Setting, evaluations: list[Evaluation | str], splits: Splits, kind: str
 ) -> Result:
     """Errors and losses are over all tested rows; times, sizes and rates are means over the folds."""
     folds = [fold for fold in evaluations if isinstance(fold, Evaluation)]
@@ -24,9 +26,12 @@ def pool(
     shares = _fold_shares(folds, splits.test_weights)
     error = float(np.average(mistakes, weights=splits.test_weights))
     mean_loss = float(np.average([fold.mean_loss for fold in folds], weights=shares))
-    measures: dict[str, Any] = {"rmse": error**0.5, "mae": mean_loss}
-    if splits.classes is not None:
-        measures = {"errors": int(mistakes.sum()), "error_rate": error, "log_loss": mean_loss}
+    measures: dict[str, Any] = {"test_loss": error}
+    if kind == REGRESSION:
+        measures = {"rmse": error**0.5, "mae": mean_loss}
+    elif kind != BY_LOSS:
+        n_errors = round(float(mistakes.sum()) * splits.target.n_columns)
+        measures = {"errors": n_errors, "error_rate": error, "log_loss": mean_loss}
     return Result(
         candidate.name,
         setting,
@@ -41,7 +46,7 @@ def pool(
         fold_settings=[{"n_rounds": fold.n_rounds} | fold.settings for fold in folds],
         note=_pool_notes(folds),
         mistakes=mistakes,
-        curves=_pool_curves(folds, shares, splits.classes is None),
+        curves=_pool_curves(folds, shares, kind == REGRESSION),
         margins=_pool_margins(folds, shares),
     )
 

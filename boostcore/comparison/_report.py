@@ -64,7 +64,7 @@ def _grid(comparison: Results) -> dict[str, Any] | None:
         return None
     rows: dict[str, list[str]] = {}
     for result in comparison:
-        error = format(result.error, "#.5g" if comparison.classes is None else ".2%")
+        error = format(result.error, "#.5g" if result.error_rate is None else ".2%")
         row = rows.setdefault(result.name, [tables.printable(result.name)])
         row.append("failed" if result.failure else error)
     return {"headings": ["loss", *map(str, comparison.settings)], "rows": list(rows.values())}

@@ -10,8 +10,10 @@ import numpy as np
 from boostcore._base.checks import check_choice, suggest
 from boostcore._base.numerics import Floats
 from boostcore.comparison import _significance as significance
-from boostcore.comparison._candidates import TASKS, Setting
+from boostcore.comparison._candidates import Setting
 from boostcore.comparison._evaluation import Curves
+from boostcore.comparison._measures import BY_LOSS
+from boostcore.inputs import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class Result:
     log_loss: float | None = None
     rmse: float | None = None
     mae: float | None = None
+    test_loss: float | None = None  # by the comparison's yardstick
     train_seconds: float | None = None
     predict_seconds: float | None = None
     n_rounds: int | None = None
@@ -41,26 +44,40 @@ class Result:
 
     @property
     def error(self) -> float:
-        """What results are ranked by: the error rate or the RMSE, and infinity after a failure."""
-        return next((value for value in (self.error_rate, self.rmse) if value is not None), np.inf)
+        """What results are ranked by: the error rate, the RMSE or the loss, and infinity after a failure."""
+        return next(
+            (value for value in (self.error_rate, self.rmse, self.test_loss) if value is not None), np.inf
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
     results: list[Result]
     title: str | None
-    classes: np.ndarray | None  # None for regression
+    target: Target
+    yardstick: str | None  # the loss that measures all results, if their predictions are no estimates of y
+    has_p_values: bool  # not if that loss ties every row to every other
     split: str  # in words
     n_folds: int
     n_tested: int
     test_weights: Floats | None
+    test_groups: np.ndarray | None
     n_estimators: int | None  # None if they were tuned
     is_tuned: bool
     params: dict[str, Any]  # the other training parameters that were given
 
     @property
     def task(self) -> str:
-        return TASKS[self.classes is None]
+        return self.target.task
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return self.target.classes
+
+    @property
+    def kind(self) -> str:
+        """Which measures the results have."""
+        return self.task if self.yardstick is None else BY_LOSS
 
     @property
     def settings(self) -> list[Setting]:
@@ -98,12 +115,14 @@ class Results:
 
     def p_value(self, first: str | Result, second: str | Result, test: str = "paired") -> float:
         """One-sided: small if `second` really is better than `first`. `test` is "paired" or "binomial"."""
+        if not self.tests:
+            raise ValueError(f"under {self.yardstick} all rows depend on each other, so there is no P-value")
         check_choice("test", test, self.tests)
         a, b = (self[result] if isinstance(result, str) else result for result in (first, second))
         if a.mistakes is None or b.mistakes is None:
             raise ValueError(f"a failed result has no P-value: {a.failure or b.failure}")
         if test == "paired":
-            return significance.paired_p_value(a.mistakes, b.mistakes, self.test_weights)
+            return significance.paired_p_value(a.mistakes, b.mistakes, self.test_weights, self.test_groups)
         n_rows = significance.effective_rows(self.n_tested, self.test_weights)
         return significance.binomial_p_value(a.error * n_rows, b.error * n_rows, n_rows)
 
@@ -115,7 +134,9 @@ class Results:
 
     @property
     def tests(self) -> tuple[str, ...]:
-        return ("paired",) if self.classes is None else ("binomial", "paired")
+        if self.classes is not None and self.test_groups is None:
+            return "binomial", "paired"
+        return ("paired",) if self.has_p_values else ()
 
     def _require_one_setting(self) -> None:
         if len(self.settings) > 1:

@@ -7,14 +7,24 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from boostcore._base.parameters import DEFAULT_ROUNDS, Parameters
+from boostcore._training.data import EvalSet
 from boostcore._training.metrics import resolve_metrics
-from boostcore.comparison._candidates import Candidate, Setting, choose_candidates, make_grid
+from boostcore.comparison._candidates import (
+    Candidate,
+    Setting,
+    choose_candidates,
+    make_grid,
+    needs_own_measure,
+    suits,
+)
 from boostcore.comparison._evaluation import Evaluation, evaluate
+from boostcore.comparison._measures import BY_LOSS
 from boostcore.comparison._output import Comparison
 from boostcore.comparison._pooling import pool
 from boostcore.comparison._splits import DEFAULT_TEST_FRACTION, Splits
 from boostcore.comparison._tables import printable
 from boostcore.datasets import load_letter
+from boostcore.plugin._registry import load_loss
 
 _LETTER_TRAINING_ROWS = 15_000
 _NOT_SHOWN = ("n_estimators", "n_jobs", "verbose")
@@ -30,6 +40,8 @@ def compare(
     test_fraction: float | None = None,
     folds: int | None = None,
     sample_weight: Any = None,
+    offset: Any = None,
+    groups: Any = None,
     max_leaf_nodes: Any = None,
     learning_rate: Any = None,
     peers: Any = False,
@@ -40,11 +52,14 @@ def compare(
     """Train every loss that fits the target on the same rows, and test whether their errors differ.
 
     X, y: As for `train`. With neither, the Letter data.
-    losses: Names or loss objects, or a dict of them by the names to show. By default all that are installed.
-    task: "classification" or "regression". By default it follows from `losses`, or else from y.
-    test_set, test_fraction, folds: At most one of (X, y) or (X, y, sample_weight), the share of the rows
+    losses: Names or loss objects, or a dict of them by the names to show. By default all that are
+        installed, take these targets and predict them. If a named loss predicts something else, such as a
+        ranking, the first such loss measures them all.
+    task: "classification", "regression" or "multi-label". By default it follows from `losses`, or from y.
+    test_set, test_fraction, folds: At most one of a set as `train`'s eval_set takes it, the share of the rows
         to hold out (0.25), and a number of folds.
     sample_weight: A weight for each row, in training and in the measures.
+    offset, groups: As for `train`. A group is tested whole, and the P-values count it once.
     max_leaf_nodes: By default 20 for every loss, or tuned. A list makes a grid.
     learning_rate: By default each loss's own, or tuned. A list makes a grid.
     peers: True adds LightGBM, XGBoost, CatBoost and scikit-learn where installed; a list of names adds those.
@@ -63,12 +78,17 @@ def compare(
         raise ValueError("give only one of a test set, a test fraction and folds")
     if X is None and y is None:
         (X, y), title = load_letter(), title or "Letter"
-        if not n_ways and sample_weight is None:
+        if not n_ways and all(extra is None for extra in (sample_weight, offset, groups)):
             cut = _LETTER_TRAINING_ROWS
             X, y, test_set = X[:cut], y[:cut], (X[cut:], y[cut:])
-    candidates, is_regression = choose_candidates(y, losses, task, parameters.loss_params or {}, peers)
-    splits = Splits(X, y, sample_weight, parameters, is_regression)
-    resolve_metrics(parameters.eval_metric, splits.classes, {})  # the wrong task is no fault of a candidate
+    candidates, task = choose_candidates(y, losses, task, parameters.loss_params or {}, peers)
+    splits = Splits(EvalSet(X, y, sample_weight, offset, groups), parameters, task)
+    if losses is None:
+        used = splits.rows.select(splits.rows.is_weighed)
+        candidates = [candidate for candidate in candidates if suits(candidate, splits.target, used)]
+    yardstick = next((c for c in candidates if needs_own_measure(c, splits.target)), None)
+    kind = BY_LOSS if yardstick else task
+    resolve_metrics(parameters.eval_metric, splits.target, {})  # the wrong task is no fault of a candidate
     if test_set is not None:
         splits.use_test_set(test_set)
     elif folds is not None:
@@ -76,21 +96,24 @@ def compare(
     else:
         splits.hold_out(DEFAULT_TEST_FRACTION if test_fraction is None else test_fraction)
     cells = [(setting, candidate) for setting in grid for candidate in candidates]
-    fits = _run_fits(cells, splits, parameters, bool(curves))
+    fits = _run_fits(cells, splits, parameters, yardstick, bool(curves))
     names = [candidate.name for _ in range(len(splits)) for _, candidate in cells]
     evaluations = list(_show_progress(fits, names, parameters.verbose))
     results = [
-        pool(candidate, setting, evaluations[index :: len(cells)], splits)
+        pool(candidate, setting, evaluations[index :: len(cells)], splits, kind)
         for index, (setting, candidate) in enumerate(cells)
     ]
     return Comparison(
         results,
         title=title,
-        classes=splits.classes,
+        target=splits.target,
+        yardstick=yardstick.name if yardstick else None,
+        has_p_values=not yardstick or load_loss(yardstick.loss)[0].depends_on != "all",
         split=splits.description,
         n_folds=len(splits),
         n_tested=splits.n_tested,
         test_weights=splits.test_weights,
+        test_groups=splits.test_groups,
         n_estimators=parameters.n_estimators,
         is_tuned=parameters.is_tuned(),
         params={name: getattr(parameters, name) for name in keywords if name not in _NOT_SHOWN},
@@ -111,7 +134,11 @@ def _check_parameters(keywords: dict[str, Any]) -> Parameters:
 
 
 def _run_fits(
-    cells: list[tuple[Setting, Candidate]], splits: Splits, parameters: Parameters, curves: bool
+    cells: list[tuple[Setting, Candidate]],
+    splits: Splits,
+    parameters: Parameters,
+    yardstick: Candidate | None,
+    curves: bool,
 ) -> Iterator[Evaluation | str]:
     """Split by split, so that only those in use are held in memory."""
     import joblib
@@ -122,7 +149,9 @@ def _run_fits(
     backend, _ = joblib.parallel.get_active_backend()
     return_as = "generator" if backend.supports_return_generator else "list"  # multiprocessing does not
     yield from joblib.Parallel(return_as=return_as, batch_size=1)(
-        joblib.delayed(evaluate)(candidate, split, dataclasses.replace(shared, **setting._asdict()), curves)
+        joblib.delayed(evaluate)(
+            candidate, split, dataclasses.replace(shared, **setting._asdict()), yardstick, curves
+        )
         for split in splits
         for setting, candidate in cells
     )

@@ -26,8 +26,16 @@ def mcnemar_p_value(only_first_wrong: int, only_second_wrong: int) -> float:
     return float(betainc(only_first_wrong, only_second_wrong + 1, 0.5)) if only_first_wrong else 1.0
 
 
-def paired_p_value(first: np.ndarray, second: np.ndarray, weights: Floats | None) -> float:
+def paired_p_value(
+    first: np.ndarray, second: np.ndarray, weights: Floats | None, groups: np.ndarray | None = None
+) -> float:
     """From each row's mistake (booleans) or squared error. Only unweighted mistakes have an exact test."""
+    if groups is not None:  # their rows are not independent, so each counts once
+        differences, sizes = (
+            np.subtract(first, second, dtype=float),
+            np.bincount(groups, weights).astype(float),
+        )
+        return _t_test(np.bincount(groups, differences * (1 if weights is None else weights)) / sizes, sizes)
     if first.dtype == bool and weights is None:
         return mcnemar_p_value(int((first & ~second).sum()), int((second & ~first).sum()))
     return _t_test(np.subtract(first, second, dtype=float), weights)

@@ -1,7 +1,7 @@
 """Which rows train and which are tested. Each split is encoded once, for all candidates."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,17 @@ from boostcore import inputs
 from boostcore._base.checks import check_integer, check_number
 from boostcore._base.numerics import Floats
 from boostcore._base.parameters import Parameters
-from boostcore._training.data import Rows, TrainingData, draw_rows, encode_eval_set, prepare, shuffle_by_class
+from boostcore._training.data import (
+    EvalSet,
+    TrainingData,
+    as_eval_set,
+    encode_eval_set,
+    encode_targets,
+    prepare,
+)
+from boostcore._training.holdout import Shuffle
+from boostcore.inputs import Rows
+from boostcore.inputs._vectors import renumber
 
 DEFAULT_TEST_FRACTION = 0.25
 
@@ -26,58 +36,50 @@ class Split:
 class Splits:
     """One stratified split, a given test set, or stratified folds. Rows of weight zero are in none."""
 
-    def __init__(
-        self, X: Any, y: Any, sample_weight: Any, parameters: Parameters, is_regression: bool
-    ) -> None:
-        self._X, self._y, self._parameters, self._is_regression = X, y, parameters, is_regression
-        n_rows = inputs.count_rows(X)
-        weights = inputs.check_weights(sample_weight, n_rows)
-        self._weights = np.ones(n_rows) if weights is None else weights
-        self._is_used = self._weights > 0
-        self._test_set: Any = None
+    def __init__(self, given: EvalSet, parameters: Parameters, task: str) -> None:
+        self._given, self._parameters, self._task = given, parameters, task
+        self.target, self.rows = encode_targets(given, parameters, task)
+        self._is_used, self.n_rows = self.rows.is_weighed, int(self.rows.is_weighed.sum())
+        weights = inputs.check_weights(given.sample_weight, len(self.rows))  # without the classes' weights
+        self._weights = np.ones(len(self.rows)) if weights is None else weights
+        labels = None if self.target.classes is None else self.rows.y
+        self._shuffle = Shuffle(self._is_used, labels, self.rows.groups, parameters.random_state)
+        self._test_set: EvalSet | None = None
         self._tested: list[np.ndarray] = []
-        self.classes: np.ndarray | None = None
-        self._labels: np.ndarray | None = None
-        if not is_regression:
-            self.classes, self._labels = inputs.encode_labels(y, n_rows, self._is_used)
-            if isinstance(parameters.class_weight, Mapping):
-                inputs.check_class_keys(parameters.class_weight, y, weights)
-                self._is_used = (
-                    np.asarray(inputs.class_weights(parameters.class_weight, y, n_rows, weights)) > 0
-                )
-                self.classes = self.classes[np.unique(self._labels[self._is_used])]
-        self.n_rows = int(self._is_used.sum())
-        # Of the tested rows, fold after fold; None if all are equal.
+        # Of the tested rows, fold after fold. The weights are None if all are equal.
         self.test_weights: Floats | None = None
+        self.test_groups: np.ndarray | None = None
         self.n_tested = 0
         self.description = ""
 
     def use_test_set(self, test_set: Any) -> None:
-        if not isinstance(test_set, (tuple, list)) or len(test_set) not in (2, 3):
-            raise TypeError("test_set must be (X, y) or (X, y, sample_weight)")
-        self._test_set, self._tested = test_set, [np.empty(0, np.intp)]
-        n_rows = inputs.count_rows(test_set[0])
-        weights = inputs.check_weights(test_set[2] if len(test_set) == 3 else None, n_rows)
-        self._weigh_tested(np.ones(n_rows) if weights is None else weights[weights > 0])
+        given = self._test_set = as_eval_set(test_set, "test_set")
+        self._tested, n_rows = [np.empty(0, np.intp)], inputs.count_rows(given.X)
+        weights = inputs.check_weights(given.sample_weight, n_rows)
+        weights = np.ones(n_rows) if weights is None else weights
+        groups = None if given.groups is None else inputs.encode_groups(given.groups, n_rows)
+        self._describe_tested(weights, groups, np.flatnonzero(weights))
         self.description = f"{self.n_rows:,} training and {self.n_tested:,} test rows"
 
     def hold_out(self, fraction: float) -> None:
         fraction = check_number("test_fraction", fraction, at_most=0.99)
-        rows = draw_rows(self._is_used, self._labels, fraction, self._parameters.random_state)
-        if not len(rows):
-            raise ValueError(f"test_fraction={fraction} of {self.n_rows} rows leaves none to test on")
-        self._tested = [np.sort(rows)]
-        self._weigh_tested(self._weights[self._tested[0]])
+        self._tested = [np.flatnonzero(self._shuffle.share(fraction))]
+        if not len(self._tested[0]):
+            raise ValueError(f"test_fraction={fraction} of {self._shuffle} leaves none to test on")
+        self._describe_tested(self._weights, self.rows.groups, self._tested[0])
         self.description = f"{self.n_rows - self.n_tested:,} training and {self.n_tested:,} test rows"
 
     def fold(self, n_folds: int) -> None:
-        rows, strata = shuffle_by_class(self._is_used, self._labels, self._parameters.random_state)
-        rows = rows[np.bincount(strata)[strata] > 1]  # a class's only row always trains
-        if check_integer("folds", n_folds, 2) > len(rows):
-            raise ValueError(f"folds={n_folds} is more than the {len(rows)} rows that can be tested")
-        self._tested = [np.sort(rows[fold::n_folds]) for fold in range(n_folds)]
-        self._weigh_tested(self._weights[np.concatenate(self._tested)])
-        self.description = f"{self.n_rows:,} rows in {n_folds} folds"
+        if check_integer("folds", n_folds, 2) > (n_spare := self._shuffle.n_spare_units):
+            raise ValueError(
+                f"folds={n_folds} is more than the {n_spare} {self._shuffle.unit}s that can be tested"
+            )
+        masks = (self._shuffle.fold(fold, n_folds) for fold in range(n_folds))
+        self._tested = [np.flatnonzero(mask) for mask in masks if mask.any()]
+        if not self._tested:
+            raise ValueError("no group can be tested without taking all the rows of some class with it")
+        self._describe_tested(self._weights, self.rows.groups, np.concatenate(self._tested))
+        self.description = f"{self.n_rows:,} rows in {len(self)} folds"
 
     def __len__(self) -> int:
         return len(self._tested)
@@ -93,21 +95,25 @@ class Splits:
                 split = dataclasses.replace(split, whole=whole)
             yield split
 
-    def _weigh_tested(self, weights: Floats) -> None:
-        if not len(weights):
+    def _describe_tested(self, weights: Floats, groups: np.ndarray | None, tested: np.ndarray) -> None:
+        if not len(tested):
             raise ValueError("test_set has no rows")
-        self.n_tested = len(weights)
+        self.n_tested, weights = len(tested), weights[tested]
         self.test_weights = None if weights.min() == weights.max() else weights / weights.max()
+        self.test_groups = None if groups is None else renumber(groups[tested])
 
     def _encode(self, tested: np.ndarray, parameters: Parameters) -> Split:
         weights = self._weights.copy()
         weights[tested] = 0  # which keeps the rows out of everything that training learns, levels included
-        data = prepare(self._X, self._y, weights, None, parameters, self._is_regression, None)
-        test_set = self._test_set or (inputs.take_rows(self._X, tested), inputs.take_rows(self._y, tested))
+        data = prepare(self._given._replace(sample_weight=weights), None, parameters, self._task)
+        test_set = self._test_set or EvalSet(
+            *(
+                part if part is None or np.isscalar(part) else inputs.take_rows(part, tested)
+                for part in self._given
+            )
+        )
         unseen = inputs.UnseenLevels()
-        test = encode_eval_set(test_set, data.schema, data.classes, None, unseen, "the test set")
+        test = encode_eval_set(test_set, data.schema, data.target, None, unseen, "the test set")
         if self._test_set is not None:  # rows drawn from X cannot be spelt otherwise than X
             unseen.warn(data.schema.columns, "the test set")
-        if self._test_set is None and self.test_weights is not None:
-            test = dataclasses.replace(test, weights=self._weights[tested] / self._weights[tested].max())
         return Split(data, test)

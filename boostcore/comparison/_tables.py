@@ -7,10 +7,10 @@ from typing import Any
 
 from boostcore._base.spreadsheet import escape_formula
 from boostcore._version import __version__
+from boostcore.comparison._measures import FIELDS
 from boostcore.comparison._result import Result, Results
 
 SIGNIFICANT = 0.05
-_MEASURES = {"classification": ("errors", "error_rate", "log_loss"), "regression": ("rmse", "mae")}
 _COSTS = ("train_seconds", "predict_seconds", "n_rounds", "n_trees")
 
 
@@ -27,6 +27,7 @@ _SHOWN: dict[str, tuple[str, Any]] = {
     "log_loss": ("log loss", "{:.4f}".format),
     "rmse": ("RMSE", "{:#.5g}".format),
     "mae": ("MAE", "{:#.5g}".format),
+    "test_loss": ("test loss", "{:#.5g}".format),
     "train_seconds": ("train s", "{:.2f}".format),
     "predict_seconds": ("predict s", "{:.3f}".format),
     "n_trees": ("trees", "{:,}".format),
@@ -55,7 +56,7 @@ def records(part: Results) -> list[dict[str, Any]]:
     rows = []
     for result in ranked + [result for result in part if result.failure is not None]:
         row: dict[str, Any] = {"loss": result.name, "max_leaf_nodes": result.max_leaf_nodes}
-        row |= {name: getattr(result, name) for name in ("learning_rate", *_MEASURES[part.task], *_COSTS)}
+        row |= {name: getattr(result, name) for name in ("learning_rate", *FIELDS[part.kind], *_COSTS)}
         is_tested = result in ranked[1:]
         row |= {f"p_{t}": part.p_value(result, ranked[0], t) if is_tested else None for t in part.tests}
         if part.is_tuned:  # the leaves and the rate no longer tell which cell of a grid the row is in
@@ -96,8 +97,9 @@ def _span(result: Result, name: str) -> str:
 
 
 def summary(comparison: Results) -> str:
-    target = "regression" if comparison.classes is None else f"{len(comparison.classes)} classes"
-    facts = [target, comparison.split]
+    facts = [str(comparison.target), comparison.split]
+    facts += [] if comparison.test_groups is None else ["split by groups"]
+    facts += [f"all measured by {comparison.yardstick}"] if comparison.yardstick else []
     facts += [f"{comparison.n_estimators:,} rounds"] if comparison.n_estimators else []
     facts += [] if comparison.test_weights is None else ["weighted"]
     facts += [f"{name}={value!r}" for name, value in comparison.params.items()]
@@ -125,11 +127,15 @@ def notes(part: Results) -> list[str]:
 
 
 def legend(comparison: Results) -> str:
-    is_exact = comparison.classes is not None and comparison.test_weights is None
+    is_exact = "binomial" in comparison.tests and comparison.test_weights is None
+    unit = "row" if comparison.test_groups is None else "group"
     return (
         f"P is one-sided, against the top row: below {SIGNIFICANT}, chance is unlikely to explain the gap. "
-        f"The paired test is {'the exact McNemar test' if is_exact else 'a t-test, row by row'}."
-        + (" Times and trees are means over the folds." if comparison.n_folds > 1 else "")
+        f"The paired test is {'the exact McNemar test' if is_exact else f'a t-test, {unit} by {unit}'}."
+        if comparison.tests
+        else "There are no P-values, because each row's loss depends on all the others."
+    ) + (
+        (" Times and trees are means over the folds." if comparison.n_folds > 1 else "")
         + (" A range of settings spans the folds." if comparison.n_folds > 1 and comparison.is_tuned else "")
     )
 

@@ -24,7 +24,7 @@ def encode(model: Model, X: Any) -> Floats:
 
 
 def to_onnx(model: Model, *, only: Literal["scores"] | None = None) -> "onnx.ModelProto":
-    """An ONNX model with the input "X", from `encode`.
+    """An ONNX model with the input "X", from `encode`, and "offset" if the model was trained with one.
 
     Its outputs are "label", "probabilities" and "scores", or for regression "prediction" and "scores".
     The scores are `decision_function`. only="scores" leaves out the rest, and works with any link.

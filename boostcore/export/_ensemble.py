@@ -64,7 +64,8 @@ def _has_opposite_scores(model: Model) -> bool:
 
 def describe(model: Model) -> dict[str, Any]:
     """What a reader needs to encode the input and name the outputs, as JSON values."""
-    return {
+    names = {"targets": list(model.target.names)} if model.target.names else {}
+    return names | {
         "loss": model.origin.name,
         "columns": model.schema.to_json(),
         "classes": None if model.classes_ is None else model.classes_.tolist(),

@@ -83,7 +83,7 @@ class _ShapTree(dict[str, np.ndarray]):
 
 def build(model: Model, only: str | None, rows: Floats | None) -> dict[str, Any]:
     _refuse_categories(model)
-    factor = log_odds_factor(model) if len(model.start) == 2 and only is None else 1.0
+    factor = log_odds_factor(model) if model.target.is_mirrored and only is None else 1.0
     if factor is None:
         raise ExportError(
             f"the log-odds of {model.origin} are not a sum of trees, so shap cannot explain them. "

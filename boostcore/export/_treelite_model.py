@@ -14,10 +14,12 @@ from boostcore.export._ensemble import (
     log_odds_factor,
     standard_link,
 )
+from boostcore.inputs import MULTILABEL
 from boostcore.inspection import Nodes, link_nodes
 from boostcore.model import Model
 
 _ALL_CLASSES = -1
+_ELEMENTWISE = {"identity": "identity", "exp": "exponential", "sigmoid": "sigmoid"}
 _FLOATS_PER_LEAF = 16  # roughly what a leaf and its split take in treelite, before any vector
 
 
@@ -30,19 +32,24 @@ def build(model: Model, only: str | None) -> treelite.Model:
         )
     start, classes = decision_start(model), _assign_classes(model)
     class_ids = [output for outputs in classes for output in outputs]
-    has_vectors = class_ids[0] == _ALL_CLASSES
+    has_vectors, target = class_ids[0] == _ALL_CLASSES, model.target
+    # treelite's scores are by target and class. Ours are one target's classes, or else targets of one class.
+    shape, ids = (1, len(start)), ([0] * len(class_ids), class_ids)
+    if not target.has_class_scores:
+        shape, ids = shape[::-1], ids[::-1]
+    is_binary = target.is_mirrored or target.task == MULTILABEL
     builder = ModelBuilder(
         threshold_type="float64",
         leaf_output_type="float64",
         metadata=Metadata(
             num_feature=model.n_features_in_,
-            task_type={1: "kRegressor", 2: "kBinaryClf"}.get(len(model.start), "kMultiClf"),
+            task_type="kBinaryClf" if is_binary else "kMultiClf" if target.has_class_scores else "kRegressor",
             average_tree_output=False,
-            num_target=1,
-            num_class=[len(start)],
-            leaf_vector_shape=(1, len(start) if has_vectors else 1),
+            num_target=shape[0],
+            num_class=[shape[1]] * shape[0],
+            leaf_vector_shape=shape if has_vectors else (1, 1),
         ),
-        tree_annotation=TreeAnnotation(len(class_ids), [0] * len(class_ids), class_ids),
+        tree_annotation=TreeAnnotation(len(class_ids), *ids),
         postprocessor=postprocessor,
         base_scores=(scale * start).tolist(),
         attributes=describe(model),
@@ -57,11 +64,15 @@ def build(model: Model, only: str | None) -> treelite.Model:
 def _match_link(model: Model) -> tuple[PostProcessorFunc, float]:
     """The postprocessor that equals the link, and the factor by which it needs the scores multiplied."""
     link, n_outputs = standard_link(model, "treelite"), len(model.start)
-    if link.kind == "identity" and n_outputs == 1:
-        return PostProcessorFunc("identity"), link.scale
-    if link.kind == "softmax" and n_outputs > 2:
+    if model.target.has_offset:
+        raise ExportError(
+            'treelite cannot take an offset. Pass only="scores" for the scores without it, or use to_onnx'
+        )
+    if link.kind in _ELEMENTWISE and model.classes_ is None:
+        return PostProcessorFunc(_ELEMENTWISE[link.kind]), link.scale
+    if link.kind == "softmax" and model.target.n_classes > 2:
         return PostProcessorFunc("softmax"), link.scale
-    if n_outputs == 2 and (factor := log_odds_factor(model)):
+    if model.target.is_mirrored and (factor := log_odds_factor(model)):
         return PostProcessorFunc("sigmoid", sigmoid_alpha=factor), 1.0
     raise ExportError(
         f"treelite has no {link.kind} link for {model.origin} with {n_outputs} scores. "

@@ -1,11 +1,11 @@
-"""Turns what users pass as X, y and weights into checked arrays for the core."""
+"""Turns what users pass as X, y, weights, offsets and groups into checked arrays for the core."""
 
 from boostcore.inputs._columns import Column
+from boostcore.inputs._examples import Rows
 from boostcore.inputs._labels import (
     classes_from_json,
     classes_to_json,
     encode_labels,
-    has_fractions,
     kind_of_target,
     match_labels,
     refuse_quantity,
@@ -14,27 +14,37 @@ from boostcore.inputs._notation import Notation
 from boostcore.inputs._rows import count_rows, take_rows
 from boostcore.inputs._schema import Schema
 from boostcore.inputs._tables import Matrix
+from boostcore.inputs._target import CLASSIFICATION, MULTILABEL, REGRESSION, TASKS, Target, guess_task
 from boostcore.inputs._unseen import UnseenLevels
-from boostcore.inputs._vectors import encode_values
+from boostcore.inputs._vectors import count_columns, encode_groups, encode_values, read_offset
 from boostcore.inputs._weights import check_class_keys, check_weights, class_weights
 
 __all__ = [
+    "CLASSIFICATION",
+    "MULTILABEL",
+    "REGRESSION",
+    "TASKS",
     "Column",
     "Matrix",
     "Notation",
+    "Rows",
     "Schema",
+    "Target",
     "UnseenLevels",
     "check_class_keys",
     "check_weights",
     "class_weights",
     "classes_from_json",
     "classes_to_json",
+    "count_columns",
     "count_rows",
+    "encode_groups",
     "encode_labels",
     "encode_values",
-    "has_fractions",
+    "guess_task",
     "kind_of_target",
     "match_labels",
+    "read_offset",
     "refuse_quantity",
     "take_rows",
 ]

@@ -7,6 +7,7 @@ import numpy as np
 from boostcore import limits
 from boostcore.inputs._cells import Coded, Numbers, Times, as_coded, gaps, is_text
 from boostcore.inputs._rows import check_row_mask, count_rows
+from boostcore.inputs._series import declared_order
 from boostcore.inputs._vectors import read_vector
 
 _REGRESSION_ADVICE = 'To predict a quantity, use a regression loss such as loss="squared-error"'
@@ -26,7 +27,7 @@ _VERY_FEW_CLASSES, _FEW_CLASSES, _ROWS_OF_A_CLASS, _ROWS_OF_A_VALUE = 10, 30, 10
 
 
 def encode_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sorted classes and each row's int32 code.
+    """Return the classes, sorted unless y declares an order, and each row's int32 code.
 
     Only the rows in the mask `rows` supply classes; a label that they lack gets code -1.
     """
@@ -37,7 +38,8 @@ def encode_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[np.ndarray, np
     labels = list(counts)
     _check_types(labels)
     _check_class_count(labels, sum(counts.values()), n_rows)
-    labels.sort()
+    place = {label: index for index, label in enumerate(declared_order(y))}
+    labels.sort(key=place.__getitem__ if place else None)
     classes = _as_classes(labels, _class_dtype(y, cells, labels))
     return classes, _codes(coded, classes)
 
@@ -121,8 +123,8 @@ def classes_from_json(obj: Any) -> np.ndarray:
         raise ValueError(f"invalid classes: expected a list of 2 to {limits.MAX_CLASSES:,} labels")
     if any(type(v) is not _LABEL_TYPES[dtype] or _is_fractional(v) for v in labels):
         raise ValueError(f"invalid classes: a label is not valid for dtype {dtype}")
-    if labels != sorted(set(labels)):
-        raise ValueError("invalid classes: the labels are repeated or out of order")
+    if len(labels) != len(set(labels)):
+        raise ValueError("invalid classes: the labels are repeated")
     return _as_classes(labels, dtype)
 
 
@@ -176,7 +178,7 @@ def _class_dtype(y: Any, cells: Numbers | Coded, labels: list[Any]) -> str:
         fixed_width = isinstance(y, (list, tuple)) or (isinstance(y, np.ndarray) and y.dtype.kind == "U")
         return "str" if fixed_width else "object"
     if types == {int}:
-        return "int64" if labels[-1] < 2**63 else "uint64"
+        return "int64" if max(labels) < 2**63 else "uint64"
     return "bool" if bool in types else "float64"
 
 

@@ -113,7 +113,7 @@ class Schema:
                 tally = tally or UnseenLevels()
                 tally.add(index, out, unknown)
         if tally and not unseen:
-            tally.warn(self.columns, stacklevel=3)
+            tally.warn(self.columns)
         return matrix
 
     def to_json(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from boostcore.inputs._cells import Cells, Numbers, has_large_values, read_array, read_coded, read_objects
+from boostcore.inputs._rows import as_narwhals
 
 # Up to this length, a Python list is quicker than a library's hash table.
 _SHORT = 64
@@ -25,6 +26,25 @@ def read_series(series: Any, what: str) -> Cells:
     if library.is_pyarrow():
         return _read_arrow(series.to_native(), what)
     return read_pandas(series.to_pandas(), what)
+
+
+def declared_order(data: Any) -> list[Any]:
+    """The levels of an ordered categorical column, from the lowest. Any other column has none."""
+    wrapped = as_narwhals(data)
+    if hasattr(wrapped, "columns"):
+        wrapped = wrapped.get_column(wrapped.columns[0])
+    native = data if wrapped is None else wrapped.to_native()
+    if wrapped is not None and wrapped.implementation.is_polars():
+        return native.dtype.categories.to_list() if native.dtype.base_type().__name__ == "Enum" else []
+    if getattr(getattr(native, "type", None), "ordered", False):  # an Arrow dictionary
+        levels = read_objects(native.combine_chunks().dictionary.to_pylist(), "y")
+    elif getattr(getattr(native, "dtype", None), "ordered", False):
+        import pandas as pd
+
+        levels = _read_pandas_categorical(pd.Categorical(native.dtype.categories, dtype=native.dtype), "y")
+    else:
+        return []
+    return getattr(levels, "values", [])
 
 
 def is_plain_number(dtype: Any) -> bool:

@@ -1,13 +1,13 @@
 """Warns when far more of a column's cells are unknown levels than its training rows led one to expect."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from boostcore._base.checks import warn_caller
 from boostcore.inputs._columns import Columns
 from boostcore.inputs._tables import describe_column
 
@@ -30,17 +30,16 @@ class UnseenLevels:
             self._n_unknown[index] += sum(unknown.values())
             self._example.setdefault(index, max(unknown, key=unknown.__getitem__))
 
-    def warn(self, columns: Columns, where: str = "", stacklevel: int = 2) -> None:
+    def warn(self, columns: Columns, where: str = "") -> None:
         """Give one warning for each surprising column that has levels in `columns`, which are a model's."""
         for index, n_unknown in self._n_unknown.items():
             column, n_values = columns[index], n_unknown + self._n_known[index]
             if column.levels and _is_surprising(n_unknown / n_values, column.unseen_share, n_values):
-                warnings.warn(
+                warn_caller(
                     f"{describe_column(column.name, index)}{where and f' of {where}'} holds levels that the "
                     f"model does not know, such as {self._example[index]!r:.60}, in "
                     f"{n_unknown / n_values:.0%} of its values ({n_unknown:,} of {n_values:,}). They count "
-                    f"as missing. The known levels include {column.levels[0]!r:.60}",
-                    stacklevel=stacklevel + 1,
+                    f"as missing. The known levels include {column.levels[0]!r:.60}"
                 )
 
 

@@ -1,13 +1,23 @@
 """Everything that a loss may use. docs/plugins.md is the guide."""
 
-from boostcore._base.checks import check_choice, check_integer, check_number
+from boostcore._base.checks import check_choice, check_integer, check_number, check_rows
 from boostcore._base.link import Link
-from boostcore._base.numerics import Floats, argmax, cross_entropy, exp, log, softmax, sum_classes, total
+from boostcore._base.numerics import (
+    Floats,
+    argmax,
+    cross_entropy,
+    exp,
+    log,
+    sigmoid,
+    softmax,
+    sum_classes,
+    total,
+)
 from boostcore._trees.grower import Trees
 from boostcore._trees.update import Step, Stop
 from boostcore.plugin._base_class import BaseClassSearch
 from boostcore.plugin._fit import Fit, Statistics
-from boostcore.plugin._loss import CONTRACT_VERSION, Loss, RegressionLoss
+from boostcore.plugin._loss import CONTRACT_VERSION, Loss, MultiLabelLoss, RegressionLoss
 from boostcore.plugin._vector import VectorLeaves
 
 __all__ = [
@@ -17,6 +27,7 @@ __all__ = [
     "Floats",
     "Link",
     "Loss",
+    "MultiLabelLoss",
     "RegressionLoss",
     "Statistics",
     "Step",
@@ -27,9 +38,11 @@ __all__ = [
     "check_choice",
     "check_integer",
     "check_number",
+    "check_rows",
     "cross_entropy",
     "exp",
     "log",
+    "sigmoid",
     "softmax",
     "sum_classes",
     "total",

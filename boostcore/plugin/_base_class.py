@@ -45,7 +45,7 @@ class BaseClassSearch(Loss):
         getattr(super(), "__post_init__", lambda: None)()
 
     def round(self, fit: Fit) -> Step | Stop:
-        if fit.n_outputs == 2 or fit.round_index < self.warmup:
+        if not fit.n_outputs == fit.n_classes > 2 or fit.round_index < self.warmup:
             return super().round(fit)
         candidates = self.candidates(fit)
         # The tree for (b, k) is the negative of the tree for (k, b), so each pair is grown once.

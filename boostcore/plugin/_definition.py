@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
-from boostcore.plugin._loss import Loss, RegressionLoss
+from boostcore.plugin._loss import Loss
 
 
 def check_definition(loss_type: type[Loss]) -> None:
@@ -84,7 +84,7 @@ def _check_fields(loss_type: type[Loss]) -> None:
         raise ValueError(f"__post_init__ is never called: put @dataclass on {loss_type.__name__}")
     for field in dataclasses.fields(maker):
         owner = _owner(loss_type, field.name)
-        if owner is None or owner in (Loss, RegressionLoss) or field.default is dataclasses.MISSING:
+        if owner is None or owner.__module__ == Loss.__module__ or field.default is dataclasses.MISSING:
             continue
         value = vars(owner)[field.name]
         is_declared = field.name in inspect.get_annotations(owner) and "__dataclass_fields__" in vars(owner)

@@ -1,16 +1,22 @@
-"""The state of one training run, as a loss sees it."""
+"""The rows of one training run, as a loss sees them."""
 
+import copy
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from boostcore._base.checks import check_number
 from boostcore._base.numerics import Floats, as_floats, random_words, total
 from boostcore._base.threads import current_team
-from boostcore._core import vectors
+from boostcore._core import centres, vectors
 from boostcore._trees.grower import TreeGrower, Trees
 from boostcore._trees.update import Step, Update
+from boostcore.inputs import Rows, Target
+
+Result = TypeVar("Result")
+_TRIAL = "trial scores"
 
 
 class Objective(Protocol):
@@ -19,50 +25,59 @@ class Objective(Protocol):
     max_step: float | None
 
     def loss(self, y: np.ndarray, scores: Floats) -> Floats: ...
+    def statistics(self, fit: "Fit", scores: Floats) -> "Statistics": ...
 
 
 class Statistics(NamedTuple):
     """A loss's values at some scores, without sample weights. Only `loss` is required of a custom round."""
 
     loss: Floats  # (rows,)
-    gradient: Any = None  # (classes, rows), and so are the rest
+    gradient: Any = None  # (outputs, rows), and so are the rest
     hessian: Any = None
     coupling: Any = None
 
 
-class Fit:
-    """The training rows, their current scores, and the means to grow trees on them. Treat it as read-only."""
+def _refuse_to_grow() -> TreeGrower:
+    raise ValueError("these rows are only measured, so no tree can be grown on them")
 
-    scores: Floats  # (classes, rows)
+
+class Fit:
+    """Some rows, their current scores, and in training the means to grow trees on them. It is read-only."""
+
+    scores: Floats  # (outputs, rows)
     statistics: Statistics  # at `scores`; a round may overwrite its arrays
 
     def __init__(
         self,
         loss: Objective,
-        get_grower: Callable[[], TreeGrower],
-        y: np.ndarray,
-        n_outputs: int,
-        sample_weight: Floats | None,
-        learning_rate: float,
-        l2_regularization: float,
-        seed: int,
+        rows: Rows,
+        target: Target,
+        get_grower: Callable[[], TreeGrower] = _refuse_to_grow,
+        *,
+        learning_rate: float = 1.0,
+        l2_regularization: float = 0.0,
+        seed: int = 0,
         history: Sequence[dict[str, Any]] = (),
     ) -> None:
-        self.y = read_only(y)
-        self.n_rows = len(y)
-        self.n_outputs = n_outputs  # classes, or 1 for regression
-        self.outputs = np.arange(n_outputs)[n_outputs == 2 :]  # those that get a tree in a plain round
-        self.sample_weight = None if sample_weight is None else read_only(sample_weight)  # with mean 1
+        self.y = read_only(rows.y)
+        self.n_rows = len(rows)
+        self.n_classes = target.n_classes  # 0 unless y is classes
+        self.n_outputs = target.n_outputs
+        self.outputs = np.arange(
+            target.is_mirrored, target.n_outputs
+        )  # those that get a tree in a plain round
+        self.sample_weight = None if rows.weights is None else read_only(rows.weights)  # with mean 1
+        self.offset = None if rows.offset is None else read_only(rows.offset)  # the scores include it
+        self.groups = None if rows.groups is None else read_only(rows.groups)
         self.learning_rate = learning_rate
         self.l2_regularization = l2_regularization
         self.in_sample: NDArray[np.bool_] | None = None  # with `subsample`, this round's rows
         self.is_randomised = False  # whether the same statistics may give another tree next round
         self.history: list[dict[str, Any]] = list(history)  # a row for each finished round, with its notes
         self._is_continued = bool(history)
-        self._loss = loss
-        self._get_grower = get_grower
-        self._seed = seed
+        self._loss, self._target, self._get_grower, self._seed = loss, target, get_grower, seed
         self._buffers: dict[str, Floats] = {}
+        self._cache: dict[Any, Any] = {}
 
     @property
     def round_index(self) -> int:
@@ -104,7 +119,7 @@ class Fit:
         """Grow one tree that parts the classes under row weights, by "gini" or "error"."""
         check_shapes((self.n_rows,), weight=weights)
         grower, seed = self._get_grower(), self._round_seed
-        return grower.grow_on_classes(self.y, self.n_outputs, weights, criterion=criterion, seed=seed)
+        return grower.grow_on_classes(self.y, self.n_classes, weights, criterion=criterion, seed=seed)
 
     def grow_along(
         self,
@@ -127,15 +142,33 @@ class Fit:
     def solve_leaves(
         self, trees: Trees, gradient: ArrayLike, hessian: ArrayLike, *, coupling: ArrayLike | None = None
     ) -> Floats:
-        """Each leaf's Newton step in all the scores at once, of shape (trees, leaves, classes)."""
-        derivatives, weights = self._as_derivatives(gradient, hessian, coupling), self.sample_weight
-        if self.in_sample is not None:
-            weights = self.in_sample * (1.0 if weights is None else weights)
-        steps = np.zeros((len(trees), self._get_grower().max_leaves, self.n_outputs))
+        """Each leaf's Newton step in all the scores at once, of shape (trees, leaves, outputs)."""
+        derivatives, weights = self._as_derivatives(gradient, hessian, coupling), self._sampled_weights()
+        steps = np.zeros((*trees.weight.shape, self.n_outputs))
         for tree, n_leaves in enumerate(trees.n_leaves.tolist()):
             leaves, out = trees.leaf_of_row(tree), steps[tree, :n_leaves]
             vectors.solve_leaves(current_team(), leaves, weights, self.l2_regularization, *derivatives, out)
         return steps
+
+    def leaf_quantiles(self, trees: Trees, values: ArrayLike, levels: ArrayLike) -> Floats:
+        """Each leaf's weighted quantile of the values, which are shaped like the scores.
+
+        There is one level, or one for each output. The result has shape (trees, leaves).
+        """
+        levels = np.broadcast_to(levels, self.n_outputs)
+        return self._centres(centres.find_quantiles, trees, values, lambda output: (levels[output],))
+
+    def leaf_clipped_means(self, trees: Trees, values: ArrayLike, reach: float) -> Floats:
+        """As `leaf_quantiles`, for the c where the weighted sum of clip(value - c, -reach, reach) is l2 c."""
+        arguments = check_number("reach", reach), self.l2_regularization
+        return self._centres(centres.find_clipped_means, trees, values, lambda _: arguments)
+
+    def quantile(self, values: ArrayLike, level: float) -> float:
+        """The weighted quantile of a value for each row."""
+        check_shapes((self.n_rows,), value=values)
+        leaves, out = np.zeros(self.n_rows, np.uint16), np.empty(1)
+        centres.find_quantiles(current_team(), leaves, self.sample_weight, as_floats(values), level, out)
+        return float(out[0])
 
     def draw(self, count: int) -> Floats:
         """Random numbers between 0 and 1, which depend on `random_state` and the round alone."""
@@ -143,9 +176,7 @@ class Fit:
 
     def loss_after(self, step: Step) -> float:
         """The summed training loss that a step would leave, once clipped and shrunk."""
-        trial = self.buffer("trial scores")
-        Update(step, self.n_outputs, self._loss.max_step, self.learning_rate).apply(self.scores, trial)
-        return self.total(self._loss.loss(self.y, trial))
+        return self.total(self._losses(self._try(self._make_update(step))))
 
     def total(self, values: Floats) -> float:
         """The sum of a value over the rows, times their sample weights."""
@@ -155,18 +186,65 @@ class Fit:
         with np.errstate(over="ignore"):
             return total(values * self.sample_weight)
 
-    def buffer(self, name: str) -> Floats:
-        """Scratch space shaped like the scores, the same array for each name. A model does not keep it."""
+    def buffer(self, name: str, shape: tuple[int, ...] | None = None) -> Floats:
+        """Scratch space, by default shaped like the scores: the same array for each name. It is not saved."""
         if name not in self._buffers:
-            self._buffers[name] = np.zeros((self.n_outputs, self.n_rows))
+            self._buffers[name] = np.zeros(shape or (self.n_outputs, self.n_rows))
             if self._is_continued:  # so that a loss that expects an earlier round's values fails
                 self._buffers[name].fill(np.nan)
         return self._buffers[name]
 
-    def exchange_buffer(self, name: str, array: Floats) -> Floats:
-        """Take a buffer for good, leaving `array` in its place."""
-        taken, self._buffers[name] = self.buffer(name), array
-        return taken
+    def cached(self, function: Callable[["Fit"], Result]) -> Result:
+        """`function(fit)`, called once for these rows. It must depend on neither the scores nor the state."""
+        key = getattr(function, "__code__", function)  # a method or a lambda is a new object at each mention
+        if key not in self._cache:
+            self._cache[key] = function(self)
+        return self._cache[key]
+
+    def _losses(self, scores: Floats) -> Floats:
+        """Each row's loss at other scores, leaving the arrays of `statistics` as they are."""
+        scores = read_only(scores)
+        if not getattr(self._loss.loss, "is_derived", False):
+            return self._loss.loss(self.y, scores)
+        return self._loss.statistics(self.cached(Fit._with_own_buffers), scores).loss
+
+    def _with_own_buffers(self) -> "Fit":
+        twin = copy.copy(self)
+        twin._buffers, twin._cache = {}, {}
+        return twin
+
+    def _make_update(self, step: Step, share: float = 1.0) -> Update:
+        return Update(step, self._target, self._loss.max_step, self.learning_rate * share)
+
+    def _try(self, update: Update) -> Floats:
+        """The scores after an update, in an array that the next try overwrites."""
+        update.apply(self.scores, self.buffer(_TRIAL))
+        return self._buffers[_TRIAL]
+
+    def _keep_try(self, unneeded: Floats) -> None:
+        """Leave the last try's array to the caller, and use another from now on."""
+        self._buffers[_TRIAL] = unneeded
+
+    def _sampled_weights(self) -> Floats | None:
+        if self.in_sample is None:
+            return self.sample_weight
+        return self.in_sample * (1.0 if self.sample_weight is None else self.sample_weight)
+
+    def _centres(
+        self,
+        find: Callable[..., None],
+        trees: Trees,
+        values: Any,
+        arguments: Callable[[int], tuple[float, ...]],
+    ) -> Floats:
+        check_shapes(self.scores.shape, value=values)
+        values, weights, found = as_floats(values), self._sampled_weights(), np.zeros(trees.weight.shape)
+        for tree, (k, n_leaves) in enumerate(
+            zip(trees.outputs.tolist(), trees.n_leaves.tolist(), strict=True)
+        ):
+            leaves = trees.leaf_of_row(tree)
+            find(current_team(), leaves, weights, values[k], *arguments(k), found[tree, :n_leaves])
+        return found
 
     def _as_derivatives(self, gradient: Any, hessian: Any, coupling: Any) -> tuple[Floats, Floats, Any]:
         check_shapes(self.scores.shape, gradient=gradient, hessian=hessian)
@@ -182,7 +260,7 @@ class Fit:
 def check_shapes(shape: tuple[int, ...], **arrays: Any) -> None:
     for name, array in arrays.items():
         if np.shape(array) != shape:
-            axes = "(classes, rows)" if len(shape) == 2 else "(rows,)"
+            axes = "(outputs, rows)" if len(shape) == 2 else "(rows,)"
             found = "is missing" if array is None else f"has shape {np.shape(array)}"
             raise ValueError(f"the {name} {found}; it must have shape {axes} = {shape}")
 

@@ -12,6 +12,7 @@ from typing import Any
 from boostcore._base.checks import check_choice, check_integer, check_number, suggest
 from boostcore._base.link import Link
 from boostcore._base.signals import is_from_signal_handler
+from boostcore.inputs import TASKS
 from boostcore.plugin._loss import CONTRACT_VERSION, REQUIRED, Loss, parameter_defaults
 
 GROUP = "boostcore.losses"
@@ -151,6 +152,12 @@ def _is_loss(candidate: Any) -> bool:
 
 def _check_traits(loss: Loss) -> None:
     check_choice("tuning", loss.tuning, ("quick", "off"))
+    check_choice("task", loss.task, TASKS)
+    check_choice("depends_on", loss.depends_on, ("row", "group", "all"))
+    if loss.calibrates_by is not None:
+        check_choice("calibrates_by", loss.calibrates_by, ("scale", "shift"))
+    if loss.n_targets is not None:
+        check_integer("n_targets", loss.n_targets, 1)
     check_choice("init", loss.init, ("prior", "zero"))
     check_number("learning_rate", loss.learning_rate)
     check_number("l2_regularization", loss.l2_regularization, allow_zero=True)
@@ -159,7 +166,7 @@ def _check_traits(loss: Loss) -> None:
     if loss.max_step is not None:
         check_number("max_step", loss.max_step)
     if loss.link is None or isinstance(loss.link, (str, Link)):
-        raise ValueError("link must be a method, link(self, n_classes), that returns a Link")
+        raise ValueError("link must be a method, link(self, n_outputs), that returns a Link")
 
 
 def _origin_of(loss_type: type) -> Origin:

@@ -1,6 +1,8 @@
-"""The round with vector leaves, which gives any loss on class scores a vector form."""
+"""The round with vector leaves, which gives any loss with several scores a vector form."""
 
 import math
+
+import numpy as np
 
 from boostcore._base.numerics import Floats, total
 from boostcore._trees.update import Step, Stop
@@ -9,7 +11,7 @@ from boostcore.plugin._loss import Loss
 
 
 class VectorLeaves(Loss):
-    """Each round grows one tree for all classes, and each leaf takes a Newton step in all of them.
+    """Each round grows one tree for all scores, and each leaf takes a Newton step in all of them.
 
     Put it before the plain loss among a dataclass's bases. If that loss gives no coupling, its hessian is
     taken to be diagonal.
@@ -18,7 +20,7 @@ class VectorLeaves(Loss):
     needs_coupling = True
 
     def round(self, fit: Fit) -> Step | Stop:
-        if fit.n_outputs <= 2:
+        if len(fit.outputs) == 1:
             return super().round(fit)
         _, gradient, hessian, coupling = fit.statistics
         trees = fit.grow_along(
@@ -26,7 +28,7 @@ class VectorLeaves(Loss):
         )
         if trees.n_leaves[0] == 1:
             # The classes that a split would part may cancel within each half, and training would end here.
-            uneven = _centred_unit(fit.draw(fit.n_outputs))
+            uneven = _unit(fit, fit.draw(fit.n_outputs))
             trees = fit.grow_along(uneven, gradient, hessian, coupling=coupling, split_by=self.split_by)
         return Step(trees, fit.solve_leaves(trees, gradient, hessian, coupling=coupling))
 
@@ -35,9 +37,12 @@ class VectorLeaves(Loss):
 
     def direction(self, fit: Fit) -> Floats:
         """The mix of the scores that this round's splits are chosen for: a random half against the rest."""
-        return _centred_unit(fit.draw(fit.n_outputs).argsort(kind="stable").astype(float) % 2)
+        draws = fit.draw(fit.n_outputs)
+        is_on_classes = fit.n_outputs == fit.n_classes
+        return _unit(fit, draws.argsort(kind="stable") % 2.0 if is_on_classes else np.sign(draws - 0.5))
 
 
-def _centred_unit(direction: Floats) -> Floats:
-    centred = direction - total(direction) / len(direction)
-    return centred / math.sqrt(total(centred * centred))
+def _unit(fit: Fit, direction: np.ndarray) -> Floats:
+    if fit.n_outputs == fit.n_classes:  # raising all classes alike changes nothing
+        direction = direction - total(direction) / len(direction)
+    return direction / math.sqrt(total(direction * direction))

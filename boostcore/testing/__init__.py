@@ -1,18 +1,18 @@
 """Checks for the authors of losses. They need no test framework."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from boostcore._base.checks import check_integer
-from boostcore._base.numerics import Floats
 from boostcore._base.signals import is_from_signal_handler
+from boostcore.inputs import CLASSIFICATION
 from boostcore.plugin._definition import check_definition
 from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import Origin, PluginError, resolve_loss
 from boostcore.testing import _formulas as formulas
 from boostcore.testing import _training as training
-from boostcore.testing._problem import Problem, require
+from boostcore.testing._problem import Problem, Targets, require
 
 __all__ = ["check_loss"]
 
@@ -34,14 +34,13 @@ _CHECKS = (
 )
 
 
-def check_loss(
-    loss: Any, *, n_classes: Iterable[int] = (2, 5), targets: Callable[[Floats], Floats] | None = None
-) -> None:
+def check_loss(loss: Any, *, n_classes: Iterable[int] = (2, 5), targets: Targets | None = None) -> None:
     """Raise an AssertionError that says what is wrong, unless the loss keeps the contract.
 
     loss: A registered name, a Loss subclass, or an object with the parameters to check.
     n_classes: The numbers of classes to try a classification loss on.
-    targets: For a regression loss, maps real numbers to targets that it accepts, such as `np.exp`.
+    targets: For any other loss, maps an array of real numbers to a y as `train` takes it, such as `np.exp`.
+        By default, the first of a few usual kinds that the loss's `check_targets` accepts.
     """
     counts = [check_integer("each of n_classes", count, 2) for count in n_classes]
     if not counts:
@@ -52,15 +51,19 @@ def check_loss(
             check_definition(type(loss))
     except PluginError as error:
         raise AssertionError(str(error)) from error
-    for n_outputs in [1] if loss.is_regression else counts:
-        problem = Problem.draw(n_outputs, targets)
+    widths = counts if loss.task == CLASSIFICATION else [loss.n_targets] if loss.n_targets else [1, 3]
+    for width in widths:
+        with _reporting(origin, "the targets that it was to be checked on"):
+            problem = Problem.draw(loss, width, targets)
+        with _reporting(origin, problem), _unchanged(loss):
+            started = problem.started(loss)
         for check in _CHECKS:
-            with _reporting(origin, problem), _unchanged(loss):
-                check(loss, problem)
+            with _reporting(origin, problem), _unchanged(started):
+                check(started, problem)
 
 
 @contextmanager
-def _reporting(origin: Origin, problem: Problem) -> Iterator[None]:
+def _reporting(origin: Origin, problem: Problem | str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -81,5 +84,5 @@ def _unchanged(loss: Loss) -> Iterator[None]:
             require(
                 repr(value) == before.get(name),
                 f"it keeps state in self.{name}, but one object may serve many fits. "
-                "Work from the scores, or from notes in fit.history",
+                "Use start_state, and the state of a Step",
             )

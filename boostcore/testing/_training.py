@@ -17,7 +17,7 @@ def check_repeatability(loss: Loss, problem: Problem) -> None:
     for name in parameter_names(type(loss)):
         require(hasattr(loss, name), f"the constructor must keep its parameter {name!r} as self.{name}")
     first = _scores(loss, problem)
-    _train(loss, problem.take(np.arange(1, len(problem.y))), subsample=0.5)
+    _train(loss, problem.take(np.arange(1, len(problem))), subsample=0.5)
     require(
         np.array_equal(first, _scores(loss, problem)),
         "the same fit gave two models: the loss keeps state between fits, or draws unseeded numbers",
@@ -44,17 +44,19 @@ def check_parameters(loss: Loss, problem: Problem) -> None:
 
 def check_descent(loss: Loss, problem: Problem) -> None:
     model = _train(loss, problem, n_estimators=20)
-    first, last = (loss.loss(problem.y, model.raw_scores(problem.X, n)).mean() for n in (0, None))
+    first, last = (
+        problem.losses(model.get_loss(n), model.raw_scores(problem.X, n)).mean() for n in (0, None)
+    )
     require(
         last < first - 1e-6 * abs(first),
         f"training does not lower the loss: it went from {first:.6g} to {last:.6g} in {model.n_rounds} "
         f"rounds ({model.stop_reason}). Check the signs of the gradient and the leaf values; "
         "if the hessian can vanish, set max_step",
     )
-    if not loss.is_regression:
+    if problem.target.n_classes:
         accuracy = np.mean(model.predict(problem.X) == problem.y)
         require(
-            accuracy > 1 / problem.n_outputs,
+            accuracy > 1 / problem.target.n_classes,
             f"the loss falls, yet only {accuracy:.0%} of the rows are predicted right. Check the link",
         )
 
@@ -64,11 +66,16 @@ def check_weights(loss: Loss, problem: Problem) -> None:
 
     Both sets have the same size and mean weight, so a rule that smooths by those is judged fairly.
     """
-    halves = np.split(problem.X[:, 2].argsort(), 2)
+    # Rows that depend on their group are doubled a group at a time.
+    halves = np.array_split(
+        problem.X[:, 2].argsort() if problem.groups is None else problem.groups.argsort(), 2
+    )
     scores = []
     for doubled, repeated in (halves, halves[::-1]):
         case = problem.take(np.concatenate([doubled, repeated, repeated]))
         case.weights[: len(doubled)] *= 2
+        if case.groups is not None:
+            case.groups[-len(repeated) :] += len(problem)
         # A few stumps, because deeper in a tree splits tie, and rounding would choose between them.
         model = _train(loss, case, sample_weight=case.weights, max_leaf_nodes=2, min_samples_leaf=1)
         scores.append(model.raw_scores(problem.X))
@@ -86,8 +93,13 @@ def check_continuing(loss: Loss, problem: Problem) -> None:
         whole.n_rounds <= first.n_rounds
         or np.array_equal(continued.raw_scores(problem.X), whole.raw_scores(problem.X)),
         "2 rounds continued for 2 more differ from 4 rounds in one run. A model keeps neither fit.buffer "
-        "nor attributes set on fit: work from the scores, or from notes in fit.history",
+        "nor attributes set on fit: work from the scores, or use start_state and the state of a Step",
     )
+    for name, values in (whole.state.by_round if whole.state else {}).items():
+        require(
+            values.shape[1:] != (len(problem),),
+            f"the state {name!r} is flat, so a model keeps it for every round. Shape it like the scores",
+        )
 
 
 def check_derivatives_are_used(loss: Loss, problem: Problem) -> None:
@@ -97,7 +109,7 @@ def check_derivatives_are_used(loss: Loss, problem: Problem) -> None:
     calls = []
 
     def derivatives(y: np.ndarray, scores: Floats) -> tuple[Floats, ...]:
-        calls.append(len(y))
+        calls.append(scores.shape)
         return loss.derivatives(y, scores)
 
     watched = copy.copy(loss)
@@ -114,7 +126,8 @@ def check_derivatives_are_used(loss: Loss, problem: Problem) -> None:
 
 
 def _train(loss: Loss, problem: Problem, n_estimators: int = 4, **parameters: Any) -> Model:
-    return train(problem.X, problem.y, loss, n_estimators=n_estimators, n_jobs=1, verbose=False, **parameters)
+    parameters |= {"groups": problem.groups, "n_estimators": n_estimators, "n_jobs": 1, "verbose": False}
+    return train(problem.X, problem.y.T, loss, **parameters)
 
 
 def _scores(loss: Loss, problem: Problem) -> Floats:

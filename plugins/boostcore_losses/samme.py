@@ -67,7 +67,7 @@ class AllClasses(Exponential):
         """Also leaves the row weights in their buffer, with mean 1, since the loss itself may underflow."""
         # Every row has had the same sum added to its scores, so one row's mean is that of all. This keeps
         # the cost from growing with the classes.
-        mean = total(scores[:, 0]) / fit.n_outputs if fit.round_index else None
+        mean = total(scores[:, 0]) / fit.n_outputs if fit.round_index and fit.offset is None else None
         losses = self.exponents(fit.y, scores, mean)
         largest = losses.max()
         losses -= largest

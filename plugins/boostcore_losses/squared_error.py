@@ -1,16 +1,20 @@
-"""Least-squares gradient boosting (Friedman 2001): each tree fits the residuals."""
+"""Least-squares gradient boosting (Friedman 2001): each tree fits the residuals of one target."""
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, RegressionLoss
+from boostcore.plugin import Fit, Floats, RegressionLoss, sum_classes
+from boostcore_losses.residuals import remainders
 
 
 class SquaredError(RegressionLoss):
-    """Regression on half the squared error; leaves hold their mean residual."""
+    """Regression on half the squared error, of one target or several; leaves hold their mean residual."""
+
+    n_targets = None
 
     def loss(self, y: np.ndarray, scores: Floats) -> Floats:
         with np.errstate(over="ignore"):  # training reports an infinite loss itself
-            return (scores[0] - y) ** 2 / 2
+            squares = np.square(scores - y)
+            return (squares[0] if len(squares) == 1 else sum_classes(squares)) / 2
 
     def derivatives(self, y: np.ndarray, scores: Floats) -> tuple[Floats, Floats]:
         return scores - y, np.ones(scores.shape)
@@ -18,4 +22,6 @@ class SquaredError(RegressionLoss):
     def start(self, fit: Fit) -> Floats:
         if self.init == "zero" or type(self).loss is not SquaredError.loss:
             return super().start(fit)
-        return np.array([fit.total(fit.y) / fit.n_rows])  # the mean needs no search
+        return np.array(
+            [fit.total(column) / fit.n_rows for column in remainders(fit)]
+        )  # means need no search

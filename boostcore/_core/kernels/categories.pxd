@@ -24,7 +24,7 @@ from boostcore._core.radix cimport key_of, radix_sort
 cdef enum:
     FREE_LEVELS = 5  # so many are not shrunk, and their noise is not held against more
     PRIOR_DIVISOR = 4
-    DAMPING_ROWS = 30  # average rows added to each level, so that a tiny one is little evidence and sorts near the centre
+    DAMPING_ROWS = 30  # average rows added to each level, so that a tiny one sorts near the centre
     NOISE_ROWS = 5
     COMMON_ROWS = 20  # in the average level
 

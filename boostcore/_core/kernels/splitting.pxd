@@ -95,7 +95,7 @@ cdef inline void begin_ordered_move(Move* move, const Split* split) noexcept nog
 
 
 cdef inline bint begin_categorical_move(Move* move, uint8_t* level_set) noexcept nogil:
-    """Missing values, and levels that the node lacks, always go left. Return whether the candidate's sides are swapped."""
+    """Missing values, and levels that the node lacks, always go left. Return whether that swaps the sides."""
     cdef Tree* tree = move.tree
     cdef Candidate best = tree.leaves[move.parent].best
     cdef const Feature* feature = &tree.batch.data.features[best.feature]

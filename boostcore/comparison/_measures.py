@@ -1,0 +1,69 @@
+"""What every candidate is measured by, row by row, so that no loss is judged by its own standard."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boostcore._base.numerics import Floats, argmax
+from boostcore.inputs import CLASSIFICATION, MULTILABEL, REGRESSION, Rows, Target
+from boostcore.plugin._fit import Fit
+from boostcore.plugin._loss import Loss
+
+Stage = tuple[Floats, Floats]  # as `Model.outputs_at` yields it
+BY_LOSS = "loss"  # in place of a task, where the predictions are no estimates of y
+_LEAST_PROBABILITY = 1e-15
+
+# The fields of a result that each kind of comparison fills, and what plots call the two measures.
+FIELDS = {
+    CLASSIFICATION: ("errors", "error_rate", "log_loss"),
+    MULTILABEL: ("errors", "error_rate", "log_loss"),
+    REGRESSION: ("rmse", "mae"),
+    BY_LOSS: ("test_loss",),
+}
+AXIS_NAMES = {
+    CLASSIFICATION: ("error", "log loss"),
+    MULTILABEL: ("error", "log loss"),
+    REGRESSION: ("RMSE", "RMSE"),
+    BY_LOSS: ("loss", "loss"),
+}
+
+
+def estimates_y(loss: Loss, target: Target) -> bool:
+    """Quantiles, the parameters of a distribution and scores that only rank the rows do not."""
+    if target.task != REGRESSION:
+        return True
+    return loss.depends_on == "row" and loss.count_outputs(target.width) == target.n_columns
+
+
+@dataclass(frozen=True)
+class Measure:
+    target: Target
+    yardstick: Loss | None = None  # measures the raw scores, if the predictions are no estimates of y
+
+    def mistakes(self, stage: Stage, rows: Rows) -> np.ndarray:
+        """Whether each row is wrong, its share of wrong labels, its squared error, or its loss."""
+        outputs, ranking = stage
+        if self.yardstick is not None:
+            if len(ranking) != self.target.n_outputs:
+                raise ValueError(
+                    f"it has {len(ranking)} score(s), and the measure needs {self.target.n_outputs}"
+                )
+            return np.array(Fit(self.yardstick, rows, self.target)._losses(ranking), float)
+        if self.target.task == CLASSIFICATION:
+            return argmax(ranking) != rows.y
+        with np.errstate(over="ignore"):
+            wrong = (
+                (outputs > 0.5) != rows.y if self.target.task == MULTILABEL else np.square(outputs - rows.y)
+            )
+        return wrong.mean(axis=0)
+
+    def losses(self, stage: Stage, rows: Rows) -> Floats:
+        """Each row's log loss, its absolute error, or again the yardstick's loss."""
+        outputs, _ = stage
+        if self.yardstick is not None:
+            return self.mistakes(stage, rows)
+        if self.target.task == REGRESSION:
+            return np.abs(outputs - rows.y).mean(axis=0)
+        is_labels = self.target.task == MULTILABEL
+        right = np.abs(1 - rows.y - outputs) if is_labels else outputs[rows.y, np.arange(len(rows))][None]
+        return -np.log(np.maximum(right, _LEAST_PROBABILITY, dtype=float)).mean(axis=0)

@@ -1,0 +1,35 @@
+"""What the Poisson, gamma and Tweedie losses share: a score is the log of the predicted mean, mu.
+
+With variance mu^p, each has the gradient b - a, where a = y mu^(1 - p) and b = mu^(2 - p). They give b, the
+expected second derivative, as their hessian. The best step for a leaf is then
+log(sum a / sum b) = log(1 - G / H).
+"""
+
+import numpy as np
+
+from boostcore.plugin import Fit, Floats, Link, RegressionLoss, Trees, exp, log
+
+_IF_ALL_ARE_ZERO = -20.0
+
+
+class LogLink(RegressionLoss):
+    """Each loss is half the deviance, which is zero where the prediction is the target."""
+
+    max_step = 4.0  # a leaf of zeros has no finite best step
+
+    def variance_power(self) -> float:
+        raise NotImplementedError
+
+    def start(self, fit: Fit) -> Floats:
+        offset, p = np.zeros(fit.n_rows) if fit.offset is None else fit.offset[0], self.variance_power()
+        observed, expected = fit.total(fit.y * exp((1 - p) * offset)), fit.total(exp((2 - p) * offset))
+        return log([observed]) - log([expected]) if observed else np.array([_IF_ALL_ARE_ZERO])
+
+    def leaf_values(self, fit: Fit, trees: Trees) -> Floats:
+        curvature = trees.hessian + fit.l2_regularization
+        return log(
+            1 - np.divide(trees.gradient, curvature, out=np.zeros(curvature.shape), where=curvature > 0)
+        )
+
+    def link(self, n_outputs: int) -> Link | None:
+        return super().link(n_outputs) and Link("exp")
