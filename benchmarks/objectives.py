@@ -1,4 +1,4 @@
-"""Print the test loss and training time of the losses for values and labels beside the peers', as Markdown."""
+"""Print the test loss and training time of the losses for values and labels beside the peers'."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence

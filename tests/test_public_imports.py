@@ -79,7 +79,7 @@ def test_the_engine_knows_no_loss_by_name():
     found = [(path.name, needle) for path in ENGINE_FILES for needle in needles if needle in path.read_text()]
     assert found == [
         ("parameters.py", f'"{name}"')
-        for name in ("abc-logit", "multilabel", "squared-error", "vector-logit")
+        for name in ("abc-logit", "multilabel", "robust-logit", "squared-error", "vector-logit")
     ]  # the defaults
 
 

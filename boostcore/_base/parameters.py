@@ -1,7 +1,7 @@
 """The training parameters, defined once for `train`, the estimators and the command line."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ Check = Callable[[str, Any], Any]
 
 DEFAULT_ROUNDS = 100
 REGRESSION_LOSS = "squared-error"
+_MONOTONE_LOSS = "robust-logit"  # which is what the tuned one comes to under such constraints
 _TUNED_LOSS, _FIXED_LOSS, _MULTILABEL_LOSS = "vector-logit", "abc-logit", "multilabel"
 
 
@@ -39,6 +40,39 @@ def _check_max_features(name: str, value: Any) -> int | float | str:
     if isinstance(value, str):
         return check_choice(name, value, ("sqrt", "log2"))
     return check_integer(name, value, 1) if is_integer(value) else check_number(name, value, at_most=1)
+
+
+def _plain(value: Any) -> Any:
+    """Without NumPy's types, so that the way a value was given changes no byte of a model."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _check_monotonic(name: str, value: Any) -> dict[Any, Any] | list[Any]:
+    def check(sign: Any, may_nest: bool = True) -> Any:
+        if isinstance(sign, Mapping) and may_nest:
+            return {_plain(key): check(inner, False) for key, inner in sign.items()}
+        if not isinstance(sign := _plain(sign), (int, float)) or sign not in (-1, 0, 1):
+            raise ValueError(f"each direction in {name} must be -1, 0 or 1, not {sign!r}")
+        return int(sign)
+
+    if hasattr(value, "items"):
+        return {_plain(key): check(sign) for key, sign in value.items()}
+    if not isinstance(_plain(value), (list, tuple)):
+        raise TypeError(f"{name} must be a dict by column, or a list with an entry for each, not {value!r}")
+    return list(map(check, _plain(value)))
+
+
+def _check_interactions(name: str, value: Any) -> str | list[list[Any]]:
+    def is_list(items: Any) -> bool:
+        return isinstance(items, Collection) and not isinstance(items, (str, bytes, Mapping))
+
+    if isinstance(value, str):
+        return check_choice(name, value, ("pairwise", "no_interactions"))
+    if is_list(value) and all(map(is_list, value)):
+        sets = [sorted(map(_plain, members), key=repr) for members in value]
+        if all(type(key) in (int, str) for members in sets for key in members):
+            return sorted(sets, key=repr)
+    raise TypeError(f'{name} must be lists of columns, such as [["age", "income"]], not {value!r}')
 
 
 def _check_n_jobs(name: str, value: Any) -> int:
@@ -106,6 +140,17 @@ class Parameters:
         '"best", or "random" for the best of one random threshold per feature; by default tuned, or "best".',
         partial(check_choice, choices=("best", "random")),
     )
+    monotonic_cst: Any = _parameter(
+        None,
+        "Columns with which predictions must rise (1) or fall (-1): a dict by column, or a list. "
+        "With many classes, an entry is a dict that names the class.",
+        _check_monotonic,
+    )
+    interaction_cst: Any = _parameter(
+        None,
+        'Lists of the columns that a branch may combine; or "pairwise", or "no_interactions".',
+        _check_interactions,
+    )
     categorical_features: Any = _parameter(
         None, "Number columns to treat as categories, besides text and category columns."
     )
@@ -158,7 +203,9 @@ class Parameters:
         """For a caller who names none. Any `loss_params` are taken to be those of the untuned default."""
         if task != "classification":
             return REGRESSION_LOSS if task == "regression" else _MULTILABEL_LOSS
-        return _TUNED_LOSS if self.is_tuned() and not self.loss_params else _FIXED_LOSS
+        if not self.is_tuned() or self.loss_params:
+            return _FIXED_LOSS
+        return _MONOTONE_LOSS if self.monotonic_cst else _TUNED_LOSS
 
     def rows_per_leaf(self, default: int, n_rows: int) -> int:
         return self.min_samples_leaf or min(default, max(1, n_rows // 20))
@@ -193,6 +240,8 @@ KEPT_PARAMETERS = (
     "subsample",
     "max_features",
     "splitter",
+    "monotonic_cst",
+    "interaction_cst",
     "eval_metric",
     "n_iter_no_change",
     "validation_fraction",

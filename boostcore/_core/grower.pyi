@@ -28,6 +28,13 @@ class Grower:
         random_thresholds: bool,
         pool_bytes: int | None = None,
     ) -> None: ...
+    def constrain(
+        self,
+        slots: NDArray[np.int32] | None,
+        set_starts: NDArray[np.int32] | None,
+        set_members: NDArray[np.int32] | None,
+        most: int,
+    ) -> None: ...
     def sample(self, in_sample: NDArray[np.uint8] | None) -> None: ...
     def grow(
         self,
@@ -39,6 +46,7 @@ class Grower:
         criterion: str,
         splits_by_rows: bool,
         seed: int,
+        directions: NDArray[np.int8] | None = None,
     ) -> Grown: ...
     def grow_on_classes(
         self,

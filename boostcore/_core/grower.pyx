@@ -4,13 +4,13 @@ from collections import namedtuple
 
 import numpy as np
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from boostcore._core.dataset cimport ROW_PADDING, Dataset
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.growth cimport (
     CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, ROW_LIST, SIGN_ERROR, SQUARES, Batch,
-    Criterion, Finding, Leaf, Scratch, Settings, Source, Split, Tree, scramble,
+    Constraints, Criterion, Finding, Leaf, Scratch, Settings, Source, Split, Tree, scramble,
 )
 from boostcore._core.memory cimport Arena, address, divide_up, round_up
 from boostcore._core.radix cimport allocate_keyed
@@ -36,6 +36,7 @@ cdef class Grower:
     cdef Arena workspace
     cdef Batch batch
     cdef Py_ssize_t pool_bytes
+    cdef Py_ssize_t n_slots
 
     def __cinit__(
         self, Dataset dataset not None, Team team not None, const double[::1] sample_weight, *,
@@ -68,6 +69,24 @@ cdef class Grower:
         self.batch.grid_weights = <double*>self.arena.keep(np.ceil(weights * self.batch.grid_weight_scale))
         return 0
 
+    def constrain(
+        self, const int32_t[::1] slots, const int32_t[::1] set_starts, const int32_t[::1] set_members, int most
+    ):
+        """The arguments are as in `Constraints`, with None for NULL."""
+        cdef Constraints constraints = Constraints(NULL, NULL, NULL, 0, most)
+        n_features = self.batch.data.matrix.n_features
+        if slots is not None:
+            if len(slots) != n_features:
+                raise ValueError("the constraints need a slot for each feature")
+            constraints.slots, self.n_slots = <int32_t*>self.arena.keep(np.array(slots)), np.max(slots) + 1
+        if set_starts is not None:
+            starts, members = np.array(set_starts), np.array(set_members)
+            if (np.diff(starts, prepend=0, append=len(members)) < 0).any() or (members // n_features).any():
+                raise ValueError("a set of features is out of range")
+            constraints.set_starts, constraints.n_sets = <int32_t*>self.arena.keep(starts), len(starts) - 1
+            constraints.set_members = <int32_t*>self.arena.keep(members)
+        self.batch.constraints = constraints
+
     def sample(self, const uint8_t[::1] in_sample):
         """Grow later trees on these rows alone, or with None on all. Every row is still given a leaf."""
         cdef uint16_t* leaves = <uint16_t*>self.batch.first_leaves
@@ -82,11 +101,12 @@ cdef class Grower:
     def grow(
         self, const double[:, ::1] gradients not None, const double[:, ::1] hessians not None,
         const double[:, ::1] coupling, const int32_t[::1] outputs not None, const int32_t[::1] bases not None,
-        str criterion, bint splits_by_rows, uint64_t seed,
+        str criterion, bint splits_by_rows, uint64_t seed, const int8_t[:, ::1] directions=None,
     ):
         """Grow a tree for each output: on that row of the statistics, less row `base` unless it is -1.
 
         Along such a pair the hessian is h[output] + h[base] + 2 * coupling[output] * coupling[base].
+        Under monotone constraints, each tree has a row of `directions`.
         """
         if CRITERIA[criterion] >= CLASS_GINI:
             raise ValueError(f"criterion {criterion!r} needs labels")
@@ -97,6 +117,8 @@ cdef class Grower:
             coupling is not None and shape_of(coupling) != shape
         ):
             raise ValueError(f"the statistics must all have shape {shape}")
+        if directions is not None and not (directions.shape[0] == n_trees and directions.shape[1] == self.n_slots > 0):
+            raise ValueError("each tree needs a direction for each constrained feature")
         cdef Arena arena = Arena()
         cdef Source* sources = <Source*>arena.zeros(n_trees, sizeof(Source))
         for tree in range(n_trees):
@@ -105,6 +127,8 @@ cdef class Grower:
                 raise ValueError(f"no tree can have output {output} and base {base}")
             sources[tree].gradient, sources[tree].hessian = &gradients[output, 0], &hessians[output, 0]
             sources[tree].seed = scramble(scramble(seed, output), base + 1)
+            if directions is not None:
+                sources[tree].directions = &directions[tree, 0]
             if base >= 0:
                 sources[tree].base_gradient, sources[tree].base_hessian = &gradients[base, 0], &hessians[base, 0]
                 if coupling is not None:
@@ -124,7 +148,7 @@ cdef class Grower:
             is_valid &= (labels[row] >= 0) & (labels[row] < n_classes)
         if not is_valid:
             raise ValueError(f"each of {n_rows} rows needs a weight and a label from 0 to {n_classes - 1}")
-        cdef Source source = Source(&classes[0], &weights[0], NULL, NULL, NULL, NULL, scramble(seed, 0))
+        cdef Source source = Source(&classes[0], &weights[0], NULL, NULL, NULL, NULL, scramble(seed, 0), NULL)
         return self.run(&source, 1, CRITERIA[criterion], CLASSES + round_up(n_classes, 4), False)
 
     cdef run(self, const Source* sources, Py_ssize_t n_trees, int criterion, int width, bint splits_by_rows):
@@ -193,6 +217,8 @@ cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
     tree.histogram_pool = <double*>arena.reserve(batch.n_histograms * batch.histogram_size, sizeof(double))
     tree.free_histograms = <double**>arena.reserve(batch.n_histograms, sizeof(double*))
     tree.findings = <Finding*>arena.reserve(2 * batch.data.n_groups, sizeof(Finding))
+    tree.earlier_splits = <int*>arena.reserve(batch.settings.max_leaves, sizeof(int))
+    tree.is_on_path = <uint8_t*>arena.zeros(batch.data.matrix.n_features, sizeof(uint8_t))
     return 0
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+FLAT = 2  # as a direction beside -1, 0 and 1: a tree may neither rise nor fall with the feature
+
 # Split i of a tree sends some of the rows of `leaf` right, to the new leaf i + 1; the others stay.
 # An ordered split sends right the values above its threshold, a categorical split its listed levels.
 SPLIT = np.dtype(

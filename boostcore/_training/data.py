@@ -129,7 +129,7 @@ def _encode_y(
     if (n_columns := inputs.count_columns(y)) > 1:
         raise ValueError(
             f"y should be a 1d array of classes, but has {n_columns} columns. For labels of 0 and 1, use "
-            "a multi-label loss such as multilabel, and for quantities a regression loss such as squared-error"
+            "a multi-label loss such as multilabel, and for quantities one such as squared-error"
         )
     # An inherited key was checked against the earlier rows, and if its weight is zero it is no class now.
     if isinstance(class_weight, Mapping) and (init is None or class_weight != init.class_weight):

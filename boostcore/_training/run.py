@@ -16,11 +16,13 @@ from boostcore._base.threads import current_team
 from boostcore._core.dataset import Dataset
 from boostcore._training import history
 from boostcore._training.booster import Booster
+from boostcore._training.constraints import check_continuing, resolve_constraints
 from boostcore._training.data import TrainingData
 from boostcore._training.metrics import resolve_metrics
 from boostcore._training.progress import ProgressBar
 from boostcore._training.state import StateLog
 from boostcore._training.validation import Validation, refuse_repeated_names
+from boostcore._trees.constraints import Constraints
 from boostcore._trees.forest import Forest
 from boostcore._trees.grower import TreeGrower
 from boostcore._trees.update import Stop
@@ -69,8 +71,13 @@ class Run:
         self.loss = with_state(loss, {}) if has_state(loss) else loss  # its state follows the rounds
         self._origin, self._data, self._parameters = origin, data, parameters
         self._metrics = resolve_metrics(parameters.eval_metric, data.target, data.eval_sets)
+        constraints = resolve_constraints(parameters, data, loss, origin)
+        if init_model:
+            check_continuing(constraints, init_model)
         # Put off until there is a model for Ctrl-C to leave.
-        self._get_grower = functools.cache(functools.partial(_make_grower, data, parameters, presorted))
+        self._get_grower = functools.cache(
+            functools.partial(_make_grower, data, parameters, constraints, presorted)
+        )
         self._fit = Fit(
             self.loss,
             data.training,
@@ -219,7 +226,9 @@ def _fill_in_defaults(parameters: Parameters, loss: Loss, data: TrainingData) ->
     )
 
 
-def _make_grower(data: TrainingData, parameters: Parameters, presorted: Dataset | None) -> TreeGrower:
+def _make_grower(
+    data: TrainingData, parameters: Parameters, constraints: Constraints, presorted: Dataset | None
+) -> TreeGrower:
     assert parameters.max_leaf_nodes
     assert parameters.min_samples_leaf
     return TreeGrower(
@@ -234,11 +243,13 @@ def _make_grower(data: TrainingData, parameters: Parameters, presorted: Dataset 
         max_bins=parameters.max_bins,
         max_features=parameters.max_features,
         random_thresholds=parameters.splitter == "random",
+        constraints=constraints,
     )
 
 
 def _kept_parameters(parameters: Parameters) -> dict[str, Any]:
     kept = {name: getattr(parameters, name) for name in KEPT_PARAMETERS}
+    kept = {name: value for name, value in kept.items() if value is not None or not name.endswith("_cst")}
     if names := [metric for metric in kept.pop("eval_metric") or () if isinstance(metric, str)]:
         kept["eval_metric"] = names  # a file cannot hold a function
     weights = parameters.class_weight

@@ -13,7 +13,10 @@ from boostcore._base.parameters import count_features
 from boostcore._core.dataset import Dataset
 from boostcore._core.grower import Grower, Grown
 from boostcore._core.team import Team
+from boostcore._trees.constraints import Constraints, Interactions, Monotone
 from boostcore.inputs import Matrix
+
+_FREE = Constraints()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Trees:
     bases: NDArray[np.int32]  # the score that it was grown against, or -1
     _grown: Grown
     _which: NDArray[np.int64]  # these trees' places in `_grown`
+    _monotone: Monotone | None = None  # what their values must keep to
 
     def __len__(self) -> int:
         return len(self._which)
@@ -34,7 +38,9 @@ class Trees:
     def take(self, indices: ArrayLike) -> "Trees":
         """Some of the trees, without a copy of their rows."""
         chosen = np.asarray(indices, np.intp)
-        return Trees(self.outputs[chosen], self.bases[chosen], self._grown, self._which[chosen])
+        return Trees(
+            self.outputs[chosen], self.bases[chosen], self._grown, self._which[chosen], self._monotone
+        )
 
     @property
     def n_leaves(self) -> NDArray[np.int32]:
@@ -97,6 +103,7 @@ class TreeGrower:
         max_bins: int | None = None,
         max_features: int | float | str | None = None,
         random_thresholds: bool = False,
+        constraints: Constraints = _FREE,
     ) -> None:
         dataset = X if isinstance(X, Dataset) else presort(X, is_categorical, max_bins, team)
         self.n_rows, n_usable = dataset.n_rows, dataset.n_usable_features
@@ -113,6 +120,15 @@ class TreeGrower:
             features_per_node=count_features(max_features, n_usable) if max_features else 0,
             random_thresholds=random_thresholds,
         )
+        self.monotone, interactions = constraints.monotone, constraints.interactions or Interactions(None)
+        self._grower.constrain(self.monotone.slots if self.monotone else None, *interactions.as_arrays())
+
+    def refuse_monotone(self) -> None:
+        if self.monotone:
+            raise ValueError(
+                "it grows one tree for all scores, whose splits cannot follow monotonic_cst. "
+                "Use a loss with a tree for each class, such as robust-logit"
+            )
 
     def sample(self, in_sample: NDArray[np.bool_]) -> None:
         self._grower.sample(in_sample.view(np.uint8))
@@ -136,18 +152,20 @@ class TreeGrower:
         bases = np.array([-1] * len(outputs) if bases is None else bases, np.int32)
         arrays = as_floats(gradient), as_floats(hessian), None if coupling is None else as_floats(coupling)
         rule = "sign-error" if criterion == "error" else criterion
-        grown = self._grower.grow(*arrays, outputs, bases, rule, split_by == "rows", seed)
+        directions = self.monotone.of_trees(outputs, bases) if self.monotone else None
+        grown = self._grower.grow(*arrays, outputs, bases, rule, split_by == "rows", seed, directions)
         if min(grown.n_leaves.tolist(), default=0) < 0:
             raise ValueError(
                 _describe_fault(dict(zip(("gradient", "hessian", "coupling"), arrays, strict=True)))
             )
-        return Trees(outputs, bases, grown, np.arange(len(outputs)))
+        return Trees(outputs, bases, grown, np.arange(len(outputs)), self.monotone)
 
     def grow_on_classes(
         self, y: ArrayLike, n_classes: int, weights: ArrayLike, *, criterion: str = "gini", seed: int = 0
     ) -> Trees:
         """Grow one tree that parts the classes, by weighted Gini impurity or weighted error."""
         check_choice("criterion", criterion, ("gini", "error"))
+        self.refuse_monotone()
         labels, weights = np.ascontiguousarray(y, np.int32), as_floats(weights)
         rule = "class-error" if criterion == "error" else criterion
         grown = self._grower.grow_on_classes(labels, n_classes, weights, rule, seed)

@@ -9,7 +9,8 @@ import numpy as np
 
 from boostcore._base.numerics import Floats
 from boostcore._base.threads import current_team
-from boostcore._core import arithmetic, packing
+from boostcore._core import arithmetic, isotonic, packing
+from boostcore._trees.constraints import Monotone
 from boostcore._trees.forest import Forest
 from boostcore._trees.grower import Trees
 from boostcore.inputs import Target
@@ -49,7 +50,9 @@ class Stop:
 class Update:
     """A checked step, clipped and shrunk."""
 
-    def __init__(self, step: Step, target: Target, max_step: float | None, learning_rate: float) -> None:
+    def __init__(
+        self, step: Step, target: Target, max_step: float | None, learning_rate: float, l2: float = 0.0
+    ) -> None:
         trees = self._trees = step.trees
         values, n_outputs = np.asarray(step.values, np.float64), target.n_outputs
         shape = (len(trees), trees._grown.leaf_sums.shape[1])
@@ -67,6 +70,8 @@ class Update:
         ):  # or the weights' rounding would part tied classes
             values = _drop_rounding(values, trees)
         limit = math.inf if max_step is None else max_step
+        if trees._monotone:
+            values = _make_monotone(values.clip(-limit, limit), trees, trees._monotone, l2)
         self.values, self.largest = packing.pack_values(
             values.reshape(*shape, -1), n_leaves, limit, learning_rate
         )
@@ -82,6 +87,20 @@ class Update:
         )
         round_sizes = np.array([len(self._shapes)], np.int32)
         return Forest(round_sizes, self._shapes, splits, level_counts, levels, self.values, leaf_weights)
+
+
+def _make_monotone(values: Floats, trees: Trees, monotone: Monotone, l2: float) -> Floats:
+    """The search's intervals will not do for this, since a loss's own values may be in any units."""
+    if values.ndim == 2:
+        directions = monotone.of_trees(trees.outputs, trees.bases)[:, None]
+    else:
+        directions = np.broadcast_to(monotone.directions, (len(trees), *monotone.directions.shape))
+    ordered = np.ascontiguousarray(values.reshape(*values.shape[:2], -1))
+    weights = trees.hessian + l2
+    weights = np.maximum(weights / (weights.max() or 1), 1e-100)
+    splits = trees._grown.splits[trees._which]
+    isotonic.order_leaves(splits, trees.n_leaves, monotone.slots, directions, weights, ordered)
+    return ordered
 
 
 def _drop_rounding(values: Floats, trees: Trees) -> Floats:

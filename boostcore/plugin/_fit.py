@@ -84,6 +84,11 @@ class Fit:
         """How many rounds are finished, those of `init_model` included."""
         return len(self.history)
 
+    @property
+    def is_monotone(self) -> bool:
+        """Whether there are monotone constraints, under which only `grow` can grow trees."""
+        return self._get_grower().monotone is not None
+
     def grow(
         self,
         gradient: ArrayLike,
@@ -131,6 +136,7 @@ class Fit:
         split_by: str = "hessian",
     ) -> Trees:
         """Grow one tree on the first and second derivatives along a direction, a number for each score."""
+        self._get_grower().refuse_monotone()
         derivatives = self._as_derivatives(gradient, hessian, coupling)
         if not np.isfinite(direction).all():
             raise ValueError("the direction is NaN or infinite")
@@ -214,7 +220,9 @@ class Fit:
         return twin
 
     def _make_update(self, step: Step, share: float = 1.0) -> Update:
-        return Update(step, self._target, self._loss.max_step, self.learning_rate * share)
+        return Update(
+            step, self._target, self._loss.max_step, self.learning_rate * share, self.l2_regularization
+        )
 
     def _try(self, update: Update) -> Floats:
         """The scores after an update, in an array that the next try overwrites."""

@@ -32,7 +32,7 @@ ZERO_HESSIAN = (
 class Loss:
     """A classification loss. Define `loss` and `derivatives`, or `statistics`; the rest is optional.
 
-    Scores have shape (outputs, rows), by default an output for each class, and `y` holds class numbers. Ignore sample
+    Scores have shape (outputs, rows), by default one for each class. `y` holds class numbers. Ignore sample
     weights: boostcore applies them. Parameters are the constructor's arguments, kept as attributes of the
     same names, as in a dataclass. One object may serve many fits, so it changes none of its attributes.
     """
@@ -58,6 +58,7 @@ class Loss:
     converged_at: float = 1e-14  # training stops when the summed loss is no more than this
     stops_on: str = "eval_loss"  # or "eval_error": what early stopping follows
     calibrates_by: str | None = "scale"  # or "shift" or None: how tuning corrects the scores
+    has_monotone_link: bool = False  # whether its own `probabilities` allow monotone constraints
     centres_scores: bool = False  # whether decision_function subtracts each row's mean score
     needs_coupling: bool = False  # whether its round uses the coupling, which `statistics` may otherwise skip
     surrogates: tuple[str, ...] = ()  # of "gradient" and "hessian", those that are not the loss's derivatives

@@ -14,13 +14,13 @@ class VectorLeaves(Loss):
     """Each round grows one tree for all scores, and each leaf takes a Newton step in all of them.
 
     Put it before the plain loss among a dataclass's bases. If that loss gives no coupling, its hessian is
-    taken to be diagonal.
+    taken to be diagonal. Under monotone constraints, the plain loss's round is used.
     """
 
     needs_coupling = True
 
     def round(self, fit: Fit) -> Step | Stop:
-        if len(fit.outputs) == 1:
+        if len(fit.outputs) == 1 or fit.is_monotone:
             return super().round(fit)
         _, gradient, hessian, coupling = fit.statistics
         trees = fit.grow_along(

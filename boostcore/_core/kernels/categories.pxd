@@ -159,7 +159,7 @@ cdef inline double bound_levels(const Node* node, const Levels* levels) noexcept
         gap = shrunk_mean(level_cell(node, levels, i), GRADIENT, centre, levels.prior) - mean
         gain += level_cell(node, levels, i)[SPLIT_WEIGHT] * gap * gap
     cdef double rounding = 1e-9 * (gain + mean * node.gradient)
-    return gain * node.weight / (node.weight + node.l2) + rounding
+    return gain * node.weight / (node.weight + node.l2) + node.waived_cost + rounding
 
 
 cdef inline void shrink_ordered(const Node* node, const Levels* levels, double* ordered_cells) noexcept nogil:

@@ -4,6 +4,10 @@ With D = G_left H_right - G_right H_left, the least-squares gain is D^2 / (H_lef
 splits get the same bits from it, so ties are real ties. Inside a block, D moves from its value at the
 start to its value at the end by steps whose magnitudes have a known sum, the travel; so |D| stays under
 (|start + end| + travel) / 2. H_left H_right is concave, so it is least at one of the ends.
+
+Under monotone constraints, the sides' values are held to the node's interval, and may have to rise or to fall. Such
+a split gains no more than a free one, so the scans stay as they are, and only their survivors get a held gain. That
+gain is a maximum of functions that are linear in the left sums, so within a block it is largest at a corner.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -15,7 +19,7 @@ from boostcore._core.kernels.growth cimport (
 from boostcore._core.kernels.histogram cimport add, copy_cell
 from boostcore._core.kernels.vector cimport (
     absolute, choose, even_lanes, high_halves, lane, larger, largest_lane, less, load, low_halves, odd_lanes,
-    previous_lanes, quad, quad_bits, splat, store, sum_lanes,
+    previous_lanes, quad, quad_bits, quad_of, smaller, splat, store, sum_lanes,
 )
 
 
@@ -34,6 +38,12 @@ cdef struct Node:
     double cost  # taken from every gain
     double least_gain  # a split must gain more
     double slack  # covers the rounding in a bound
+    bint is_held  # by the interval or by the direction
+    int direction  # of the feature that is being searched
+    double lowest
+    double highest
+    double value  # the node's own, within the interval
+    double waived_cost  # left out of `cost` if the interval holds the node itself, so that free gains bound held ones
 
 
 cdef struct Blocks:
@@ -54,6 +64,24 @@ cdef inline double largest_class(const double* cell, int width) noexcept nogil:
     for i in range(CLASSES, width, 4):
         largest = larger(largest, load(cell + i))
     return largest_lane(largest)
+
+
+cdef inline quad held_values(const Node* node, quad gradient, quad weight) noexcept nogil:
+    """The Newton values of four sides, within the node's interval."""
+    cdef quad values = -gradient / (weight + splat(node.l2))
+    return smaller(larger(values, splat(node.lowest)), splat(node.highest))
+
+
+cdef inline void hold(Node* node, double lowest, double highest) noexcept nogil:
+    cdef double free_value = -node.gradient / (node.weight + node.l2), pooled = -node.gradient * node.inverse_weight
+    node.lowest, node.highest, node.direction, node.waived_cost = lowest, highest, 0, 0
+    node.is_held, node.value = lowest > -INFINITY or highest < INFINITY, min(max(free_value, lowest), highest)
+    if node.is_held and not (node.value == free_value and lowest <= pooled <= highest):
+        node.cost, node.waived_cost = 0, node.cost
+
+
+cdef inline void direct(Node* node, int direction) noexcept nogil:
+    node.direction, node.is_held = direction, direction or node.lowest > -INFINITY or node.highest < INFINITY
 
 
 cdef inline Node describe(const Tree* tree, int leaf) noexcept nogil:
@@ -77,6 +105,7 @@ cdef inline Node describe(const Tree* tree, int leaf) noexcept nogil:
             node.least_gain = -INFINITY  # a stump votes both ways, even where a constant would do as well
     else:
         node.cost = largest_class(totals, node.width)
+    hold(&node, tree.leaves[leaf].lowest, tree.leaves[leaf].highest)
     return node
 
 
@@ -116,9 +145,39 @@ cdef inline quad gain_from(const Node* node, quad difference, quad leverage) noe
     return difference * difference * leverage - splat(node.cost)
 
 
+cdef inline quad gain_of_side(const Node* node, quad value, quad gradient, quad weight) noexcept nogil:
+    """What a side gains by leaving the node's value for its own."""
+    return (splat(node.value) - value) * (gradient + gradient + (weight + splat(node.l2)) * (value + splat(node.value)))
+
+
+cdef inline quad held_gains(const Node* node, quad gradient, quad weight) noexcept nogil:
+    """Of four splits, from their left sums. Votes have no size, so all that holds them is the direction."""
+    cdef quad none = splat(-INFINITY), direction = splat(node.direction)
+    if node.criterion == SIGN_ERROR:
+        return choose(less(splat(0), direction * difference(node, gradient, weight)), -none, none)
+    cdef quad right_gradient = splat(node.gradient) - gradient, right_weight = splat(node.weight) - weight
+    cdef quad left = held_values(node, gradient, weight), right = held_values(node, right_gradient, right_weight)
+    cdef quad gains = gain_of_side(node, left, gradient, weight)
+    gains = gains + gain_of_side(node, right, right_gradient, right_weight)
+    cdef quad rise = direction * (right - left) if node.direction else absolute(right - left)
+    return choose(less(splat(0), rise), gains - splat(node.l2 * node.value * node.value), none)
+
+
 cdef inline quad gains_of(const Node* node, quad gradient, quad weight) noexcept nogil:
     """The gains of four splits, from their left sums."""
-    return gain_from(node, difference(node, gradient, weight), leverage(node, weight))
+    cdef quad gains = gain_from(node, difference(node, gradient, weight), leverage(node, weight))
+    return smaller(gains, held_gains(node, gradient, weight)) if node.is_held else gains
+
+
+cdef inline double held_bound(const Node* node, const double* start, quad block) noexcept nogil:
+    """A bound on the held gains from the left sums `start` until they have grown by the cell `block`."""
+    cdef double middle = start[GRADIENT] + lane(block, GRADIENT) / 2, weight = start[SPLIT_WEIGHT]
+    cdef double spread = lane(block, ABSOLUTE_GRADIENT) / 2 + 1e-12 * node.totals[ABSOLUTE_GRADIENT]
+    cdef double end_weight = weight + lane(block, SPLIT_WEIGHT)
+    if weight + node.l2 < 1 or node.weight - end_weight + node.l2 < 1:
+        return INFINITY
+    cdef quad gradients = splat(middle) + quad_of(-spread, spread, -spread, spread)
+    return largest_lane(held_gains(node, gradients, quad_of(weight, weight, end_weight, end_weight)))
 
 
 cdef inline quad reach(const Node* node, quad start, quad end, quad travel) noexcept nogil:
@@ -223,7 +282,8 @@ cdef inline double bound_between(const Node* node, const double* start, const do
     cdef quad weights = odd_lanes(load(start), load(end)), steps = load(end) - load(start)
     cdef quad d = difference(node, even_lanes(load(start), load(end)), weights), lever = leverage(node, weights)
     cdef quad t = travel(node, splat(lane(steps, ABSOLUTE_GRADIENT)), splat(lane(steps, SPLIT_WEIGHT)))
-    return lane(gain_from(node, reach(node, d, odd_lanes(d, d), t), larger(lever, odd_lanes(lever, lever))), 0)
+    cdef quad bound = gain_from(node, reach(node, d, odd_lanes(d, d), t), larger(lever, odd_lanes(lever, lever)))
+    return min(lane(bound, 0), held_bound(node, start, steps)) if node.is_held else lane(bound, 0)
 
 
 cdef inline bint leaves_enough_rows(const Node* node, double left_rows) noexcept nogil:

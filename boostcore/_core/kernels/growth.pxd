@@ -3,7 +3,7 @@
 Statistics are whole numbers of grid units, small enough that every sum of them is exact in a double.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from boostcore._core.dataset cimport Presorted
 from boostcore._core.radix cimport Keyed
@@ -40,6 +40,21 @@ cdef enum:
     BAD_STATISTICS = -1  # in place of a tree's leaf count
 
 
+# How a tree's values may move as a feature rises. 0 is any way.
+cdef enum:
+    FALLING = -1
+    RISING = 1
+    FLAT = 2
+
+
+cdef struct Constraints:
+    const int32_t* slots  # each feature's place in a tree's directions, or -1; NULL if no feature has one
+    const int32_t* set_starts  # of the sets of features that may share a path; NULL if all may
+    const int32_t* set_members
+    int n_sets
+    int most_on_path  # different features, or 0 for any number
+
+
 cdef struct Settings:
     int max_leaves
     int max_depth
@@ -58,6 +73,7 @@ cdef struct Source:
     const double* base_hessian
     const double* base_coupling
     uint64_t seed
+    const int8_t* directions  # by slot, or NULL
 
 
 # The rows before `position` in the feature's order go left; so do the blocks before `block`.
@@ -77,6 +93,9 @@ cdef struct Leaf:
     double* histogram  # the cells, then `unexplored` for each feature; NULL if the pool took it back
     uint64_t seed
     int depth
+    int last_split  # on its path, or -1
+    double lowest  # that its value may be, in grid units
+    double highest
 
 
 # As records.SPLIT.
@@ -137,6 +156,9 @@ cdef struct Tree:
     double** free_histograms
     int n_free
     Finding* findings  # two for each group
+    Split* splits
+    int* earlier_splits  # for each split, the one before it on its path, or -1
+    uint8_t* is_on_path  # by feature; all False between uses
     char[64] cache_line_padding
 
 
@@ -144,6 +166,7 @@ cdef struct Batch:
     const Presorted* data
     Pool* pool
     Settings settings
+    Constraints constraints
     Criterion criterion
     int width  # doubles in a cell
     bint splits_by_rows  # whether the split weight is the sample weight, not the hessian
@@ -181,6 +204,20 @@ cdef inline double* totals_of(const Tree* tree, int leaf) noexcept nogil:
 
 cdef inline double* feature_bounds(const Tree* tree, int leaf) noexcept nogil:
     return tree.leaves[leaf].histogram + tree.batch.data.n_cells * tree.batch.width
+
+
+cdef inline bint limits_features(const Batch* batch) noexcept nogil:
+    """Whether a leaf may lack some features, which its `feature_bounds` then tell."""
+    return (
+        batch.settings.features_per_node or batch.constraints.slots or batch.constraints.set_starts
+        or batch.constraints.most_on_path
+    )
+
+
+cdef inline int direction_of(const Tree* tree, Py_ssize_t feature) noexcept nogil:
+    if not tree.source.directions or tree.batch.constraints.slots[feature] < 0:
+        return 0
+    return tree.source.directions[tree.batch.constraints.slots[feature]]
 
 
 cdef inline Py_ssize_t rows_in_chunk(const Batch* batch, Py_ssize_t chunk) noexcept nogil:

@@ -2,10 +2,11 @@
 
 from libc.math cimport INFINITY, nextafter
 
-from boostcore._core.dataset cimport Group, Presorted, can_split
+from boostcore._core.dataset cimport Group, Presorted
 from boostcore._core.kernels.criteria cimport Node, describe, is_pure
 from boostcore._core.kernels.exploration cimport explore_group
-from boostcore._core.kernels.growth cimport Batch, Finding, Leaf, Tree, draw_below, feature_bounds
+from boostcore._core.kernels.features cimport choose_features
+from boostcore._core.kernels.growth cimport Batch, Finding, Leaf, Tree, limits_features
 from boostcore._core.kernels.histogram cimport Part, add, complete_group, fill_group, subtract
 from boostcore._core.kernels.search cimport Search, bound_group, is_better, no_candidate, start_search
 from boostcore._core.team cimport share, threads_per_task
@@ -61,22 +62,6 @@ cdef inline double* take_histogram(Tree* tree, int spared) noexcept nogil:
         release_histogram(tree, loser)
     tree.n_free -= 1
     return tree.free_histograms[tree.n_free]
-
-
-cdef inline void draw_features(Tree* tree, int leaf) noexcept nogil:
-    """Choose the features that the leaf may use, by selection sampling among those that are not constant."""
-    cdef const Presorted* data = tree.batch.data
-    cdef double* bounds = feature_bounds(tree, leaf)
-    cdef Py_ssize_t index, remaining = 0, wanted = tree.batch.settings.features_per_node
-    cdef bint is_drawn
-    for index in range(data.n_groups):
-        remaining += data.groups[index].n_features
-    for index in range(data.matrix.n_features):
-        if can_split(&data.features[index]):
-            is_drawn = draw_below(tree.leaves[leaf].seed, index, remaining) < wanted
-            bounds[index] = INFINITY if is_drawn else -INFINITY
-            wanted -= is_drawn
-            remaining -= 1
 
 
 cdef inline int count_parts(const Tree* tree, double n_adds) noexcept nogil:
@@ -161,12 +146,13 @@ cdef inline void survey(Tree* tree, int listed, int sibling) noexcept nogil:
             tree.leaves[leaf].depth < tree.batch.settings.max_depth
             and family.nodes[member].count >= 2 * tree.batch.settings.min_rows
             and not is_pure(&family.nodes[member])
+            and tree.leaves[leaf].lowest < tree.leaves[leaf].highest
         )
     if family.may_split[0] or family.may_split[1]:
         tree.leaves[listed].histogram = take_histogram(tree, sibling)
         for member in range(family.size):
-            if family.may_split[member] and tree.batch.settings.features_per_node:
-                draw_features(tree, family.leaves[member])
+            if family.may_split[member] and limits_features(tree.batch):
+                choose_features(tree, family.leaves[member])
         survey_groups(&family)
     for member in range(family.size):
         leaf = family.leaves[member]

@@ -6,9 +6,10 @@ from libc.string cimport memset
 
 from boostcore._core.dataset cimport Feature, Group
 from boostcore._core.kernels.categories cimport Levels, bound_levels, order_levels, weigh_levels
-from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, gain_at, scan
+from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, direct, gain_at, scan
 from boostcore._core.kernels.growth cimport (
-    AFTER_THE_BLOCK, CLASSES, COUNT, SQUARES, Candidate, Finding, Scratch, Tree, draw_below, feature_bounds,
+    AFTER_THE_BLOCK, CLASSES, COUNT, SQUARES, Candidate, Finding, Scratch, Tree, direction_of, draw_below,
+    feature_bounds, limits_features,
 )
 from boostcore._core.kernels.histogram cimport copy_cell, sum_cells
 from boostcore._core.memory cimport round_up
@@ -58,6 +59,8 @@ cdef inline void turn_to(Search* search, int index) noexcept nogil:
     cdef const double* cells = cells_of(search.tree, search.leaf, feature)
     cdef Py_ssize_t width = search.node.width
     search.index, search.feature, search.n_sides = index, feature, 1
+    if search.tree.source.directions:
+        direct(&search.node, direction_of(search.tree, index))
     if feature.zero_block >= 0 and (
         cells[feature.zero_block * width + COUNT] > search.node.count - search.node.min_rows
     ):
@@ -96,6 +99,29 @@ cdef inline Extremes scan_side(const Search* search, bint missing_left) noexcept
     return scan(&search.node, search.blocks, search.scratch.left, search.scratch)
 
 
+cdef inline double gain_of_edge(const Search* search, const double* left, bint missing_left) noexcept nogil:
+    """Missing values have no place in the order, so a split that parts them from all others has no direction."""
+    cdef Node node
+    if not search.node.direction or search.n_sides < 2 or missing_left or (
+        left[COUNT] + cell_at(search, search.feature.missing_block)[COUNT] < search.node.count
+    ):
+        return gain_at(&search.node, left)
+    node = search.node
+    direct(&node, 0)
+    return gain_at(&node, left)
+
+
+cdef inline double hold_best_edge(const Search* search, bint missing_left, double free_gain) noexcept nogil:
+    """After a scan, the held gain of the edge with the best free one."""
+    cdef int block = 0
+    if free_gain == -INFINITY:
+        return free_gain
+    while search.scratch.gains[block] != free_gain:
+        block += 1
+    sum_cells(search.scratch.left, cell_at(search, 0), block + 1, search.node.width)
+    return gain_of_edge(search, search.scratch.left, missing_left)
+
+
 cdef inline Py_ssize_t list_filled_blocks(const Search* search, uint32_t* blocks) noexcept nogil:
     cdef const double* counts = search.blocks.cells + COUNT
     cdef Py_ssize_t block, count = 0, width = search.node.width
@@ -125,7 +151,7 @@ cdef inline void try_random_edge(const Search* search, bint missing_left, Candid
     cdef int block = blocks[first + draw_below(~search.tree.leaves[search.leaf].seed, search.index, stop - first)]
     sum_cells(left, cell_at(search, blocks[0]), block + 1 - blocks[0], search.node.width)
     cdef Candidate edge = Candidate(
-        gain_at(&search.node, left), left[COUNT], search.index, missing_left, block, AFTER_THE_BLOCK
+        gain_of_edge(search, left, missing_left), left[COUNT], search.index, missing_left, block, AFTER_THE_BLOCK
     )
     if is_better(&edge, best):
         best[0] = edge
@@ -143,6 +169,8 @@ cdef inline double bound_feature(const Search* search, Finding* found) noexcept 
             try_random_edge(search, side, &found.best)
         else:
             extremes = scan_side(search, side)
+            if search.node.is_held and extremes.gain > found.reached:
+                extremes.gain = hold_best_edge(search, side, extremes.gain)
             bound, found.reached = max(bound, extremes.bound), max(found.reached, extremes.gain)
     return bound
 
@@ -150,12 +178,12 @@ cdef inline double bound_feature(const Search* search, Finding* found) noexcept 
 cdef inline Finding bound_group(Search* search, const Group* group) noexcept nogil:
     """Bound the gain of each of the group's features that the node may use."""
     cdef double* bounds = feature_bounds(search.tree, search.leaf)
-    cdef bint draws_features = search.tree.batch.settings.features_per_node > 0
+    cdef bint has_all = not limits_features(search.tree.batch)
     cdef Finding found = Finding(no_candidate(), -INFINITY, -INFINITY)
     cdef int i, index
     for i in range(group.n_features):
         index = group.features[i]
-        if not draws_features or bounds[index] > -INFINITY:
+        if has_all or bounds[index] > -INFINITY:
             turn_to(search, index)
             bounds[index] = bound_feature(search, &found)
             found.unexplored = max(found.unexplored, bounds[index])

@@ -1,12 +1,13 @@
 """Grow one tree, best split first."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint16_t
+from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
+from boostcore._core.kernels.criteria cimport describe
 from boostcore._core.kernels.growth cimport (
-    ABSOLUTE_GRADIENT, BAD_STATISTICS, CLASSES, COUNT, GRADIENT, LEAF_HESSIAN, LEAF_MASK, SAMPLE_WEIGHT, SIGN_ERROR,
-    SPLIT_WEIGHT, SQUARES, Batch, Leaf, Split, Tree, scramble, totals_of,
+    ABSOLUTE_GRADIENT, BAD_STATISTICS, CLASSES, COUNT, GRADIENT, LEAF_HESSIAN, LEAF_MASK, RISING, SAMPLE_WEIGHT,
+    SIGN_ERROR, SPLIT_WEIGHT, SQUARES, Batch, Leaf, Split, Tree, direction_of, scramble, totals_of,
 )
 from boostcore._core.kernels.leaves cimport explore, forget_splits, promise, survey
 from boostcore._core.kernels.partition cimport list_rows
@@ -22,9 +23,22 @@ cdef inline Tree* claim_workspace(const Batch* batch, int thread) noexcept nogil
     return &batch.trees[index]
 
 
-cdef inline void start_leaf(Leaf* leaf, int depth, unsigned long long seed) noexcept nogil:
+cdef inline void start_leaf(Tree* tree, int number, const Leaf* parent, uint64_t seed) noexcept nogil:
+    """Below the newest split, or without a parent at the root."""
+    cdef Leaf* leaf = &tree.leaves[number]
     forget_splits(leaf)
-    leaf.histogram, leaf.depth, leaf.seed = NULL, depth, seed
+    leaf.histogram, leaf.seed, leaf.last_split = NULL, seed, tree.n_leaves - 2
+    leaf.depth, leaf.lowest, leaf.highest = 0, -INFINITY, INFINITY
+    if parent:
+        leaf.depth, leaf.lowest, leaf.highest = parent.depth + 1, parent.lowest, parent.highest
+
+
+cdef inline void part_intervals(Tree* tree, int lower, int higher) noexcept nogil:
+    """Keep all that grows below one leaf under all that grows below the other."""
+    cdef double middle = describe(tree, lower).value / 2 + describe(tree, higher).value / 2
+    tree.leaves[lower].highest = tree.leaves[higher].lowest = middle
+    if tree.batch.criterion == SIGN_ERROR:  # one votes each way, and neither may change its vote
+        tree.leaves[lower].lowest = tree.leaves[higher].highest = middle
 
 
 cdef inline void plant_root(Tree* tree) noexcept nogil:
@@ -33,7 +47,7 @@ cdef inline void plant_root(Tree* tree) noexcept nogil:
     for i in range(batch.n_histograms):
         tree.free_histograms[i] = tree.histogram_pool + (batch.n_histograms - 1 - i) * batch.histogram_size
     tree.n_free, tree.n_leaves = batch.n_histograms, 1
-    start_leaf(&tree.leaves[0], 0, tree.source.seed)
+    start_leaf(tree, 0, NULL, tree.source.seed)
     memcpy(tree.leaf_of_row, batch.first_leaves, batch.padded_rows * sizeof(uint16_t))
     if batch.is_sampled:
         list_rows(tree, 0)
@@ -64,8 +78,13 @@ cdef inline int next_leaf_to_split(Tree* tree) noexcept nogil:
 cdef inline void open_children(Tree* tree, int left, int listed) noexcept nogil:
     cdef Leaf parent = tree.leaves[left]
     cdef int right = tree.n_leaves - 1, sibling = left ^ right ^ listed
-    start_leaf(&tree.leaves[left], parent.depth + 1, scramble(parent.seed, 1 << 30))
-    start_leaf(&tree.leaves[right], parent.depth + 1, scramble(parent.seed, 1 + (1 << 30)))
+    cdef const Split* split = &tree.splits[right - 1]
+    cdef int direction = direction_of(tree, split.feature) if split.threshold < INFINITY else 0
+    tree.earlier_splits[right - 1] = parent.last_split
+    start_leaf(tree, left, &parent, scramble(parent.seed, 1 << 30))
+    start_leaf(tree, right, &parent, scramble(parent.seed, 1 + (1 << 30)))
+    if direction:
+        part_intervals(tree, left if direction == RISING else right, right if direction == RISING else left)
     tree.leaves[sibling].histogram = parent.histogram
     survey(tree, listed, sibling)
 
@@ -96,6 +115,7 @@ cdef inline void grow(Tree* tree, Py_ssize_t index) noexcept nogil:
     cdef int leaf, listed, max_leaves = batch.settings.max_leaves
     cdef Py_ssize_t place, row
     cdef Split* split
+    tree.splits = batch.splits + index * (max_leaves - 1)
     plant_root(tree)
     while tree.n_leaves < max_leaves and not interrupted(batch.pool, tree.thread):
         leaf = next_leaf_to_split(tree)

@@ -9,6 +9,7 @@ class Normal(RegressionLoss):
     """The negative log-likelihood. A model predicts two columns, the mean and the standard deviation."""
 
     surrogates = ("hessian",)  # the expected one, which no outlier can inflate
+    has_monotone_link = True
     calibrates_by = "shift"  # scales that are fitted to the training rows are too small for new ones
     l2_regularization = 0.0  # the mean's hessian is in the targets' units, so no fixed amount suits it
 

@@ -10,6 +10,8 @@ from boostcore.plugin import Fit, Floats, Loss, Statistics, Step, log, sigmoid
 class Ordinal(Loss):
     """The log loss of ordered classes. The cut-points between them are learned beside the trees."""
 
+    has_monotone_link = True  # a higher score means higher classes
+
     def count_outputs(self, width: int) -> int:
         return 1
 
