@@ -111,7 +111,7 @@ def test_the_log_link_losses(table, loss, p, l2):
         return (np.exp(F) - y) * np.exp((1 - p) * F), np.exp((2 - p) * F)
 
     expected = np.exp(boost(X, w, offset + best_step(slice(None), offset, 0), l2, derivatives, best_step))
-    model, found = train(table, y, loss, l2, **({"power": p} if loss == "tweedie" else {}))
+    model, found = train(table, y, loss, l2, max_step=None, **({"power": p} if loss == "tweedie" else {}))
     assert_allclose(found, expected, rtol=1e-9)
     deviance = metrics.mean_tweedie_deviance(y, expected, sample_weight=w, power=p)
     assert model.history["train_loss"][-1] == pytest.approx(deviance / 2)

@@ -5,6 +5,8 @@ expected second derivative, as their hessian. The best step for a leaf is then
 log(sum a / sum b) = log(1 - G / H).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from boostcore.plugin import Fit, Floats, Link, RegressionLoss, Trees, exp, log
@@ -12,10 +14,12 @@ from boostcore.plugin import Fit, Floats, Link, RegressionLoss, Trees, exp, log
 _IF_ALL_ARE_ZERO = -20.0
 
 
+@dataclass(kw_only=True)
 class LogLink(RegressionLoss):
     """Each loss is half the deviance, which is zero where the prediction is the target."""
 
-    max_step = 4.0  # a leaf of zeros has no finite best step
+    # A leaf of zeros has no finite best step, and a long one ruins the rows that are wrongly taken for zeros.
+    max_step: float | None = 1.0
 
     def variance_power(self) -> float:
         raise NotImplementedError
