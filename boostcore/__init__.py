@@ -33,7 +33,7 @@ __all__ = [
 
 # Imported on first use, which keeps `import boostcore` quick and the optional dependencies optional.
 _LAZY_MODULES = (
-    *("comparison", "datasets", "diagnostics", "export", "files", "inputs", "inspection"),
+    *("comparison", "datasets", "diagnostics", "explanation", "export", "files", "inputs", "inspection"),
     *("limits", "model", "plots", "plugin", "sklearn", "storage", "testing"),
 )
 _LAZY_NAMES = {"compare": "comparison", "load": "storage", "StumpSearcher": "_trees.stumps"}

@@ -7,6 +7,7 @@ MAX_LEAVES = 32_768
 MAX_ROUNDS = 10_000_000
 MAX_THREADS = 1024
 MAX_SCORE_CELLS = 2**33  # rows times classes: 64 GiB for each array of scores
+MAX_SHAP_VALUES = 2**30  # rows times features times outputs: 8 GiB
 MAX_MODEL_BYTES = 2**32
 MAX_FOREST_BYTES = MAX_MODEL_BYTES * 3 // 4  # training stops here, leaving room to save the rest of the model
 

@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from boostcore import limits
 from boostcore._base.checks import check_integer, warn_caller
 from boostcore._base.numerics import Floats, argmax, sum_classes
 from boostcore._base.threads import Threads, current_team
+from boostcore._core.explainer import Explainer
 from boostcore._core.predictor import Predictor
 from boostcore._modelfile.parts import Parts, Unsaved
+from boostcore.explanation import Explanation, given_values
 from boostcore.inputs import MULTILABEL, REGRESSION, Matrix, read_offset
 from boostcore.inspection import trees_table
 from boostcore.plugin._loss import Loss, apply_own_link, with_state
@@ -33,7 +36,9 @@ class Model(Parts):
         return f"<boostcore.Model {self.origin.name}: {self.target}, {size}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "_predictor"}
+        state = {
+            name: value for name, value in vars(self).items() if name not in ("_predictor", "_explainer")
+        }
         # A registered loss is found again by name, and the model then unpickles without its plugin.
         return state | {"loss_object": None} if self.origin.distribution else state
 
@@ -102,6 +107,47 @@ class Model(Parts):
         """Each row's leaf in each tree, of shape (rows, trees)."""
         with Threads(self.n_jobs) as team:
             return self._predictor.find_leaves(self.schema.encode(X), team)
+
+    def explain(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> Explanation:
+        """Exact SHAP values: how far each feature moves each row's score from the mean score in training.
+
+        They add up to the log-odds if `log_odds_factor` is a number, and otherwise to `decision_function`.
+        An offset goes into the base values.
+        """
+        matrix, offset = self._encode(X, offset)
+        (n_rows, n_features), n_outputs = matrix.shape, len(self.start)
+        size = n_rows * n_features * (1 if self.target.is_mirrored else n_outputs)
+        limits.check_limit("SHAP values (rows x features x outputs)", size, limits.MAX_SHAP_VALUES)
+        explainer = self._explainer if n_rounds is None else self.truncated(n_rounds)._explainer
+        with Threads(self.n_jobs) as team:
+            values = self.decisions_from(explainer.contributions(matrix, team).reshape(n_outputs, -1))
+            base_values = self.decisions_from(
+                self._starting_scores(matrix, offset) + explainer.means[:, None]
+            )
+        if factor := self.log_odds_factor:
+            values *= factor
+            base_values *= factor
+        return Explanation(
+            values.reshape(n_features, n_rows, *values.shape[1:]).swapaxes(0, 1),
+            base_values,
+            "log-odds" if factor else "scores",
+            given_values(X, self.schema, matrix),
+            list(self.schema.names or (f"x{index}" for index in range(n_features))),
+            self._output_names() if values.ndim > 1 else None,
+            matrix,
+            self.schema,
+        )
+
+    @cached_property
+    def log_odds_factor(self) -> float | None:
+        """With two classes, the multiple of `decision_function` that is the log-odds, if there is one."""
+        if self.link is None or not self.target.is_mirrored:
+            return None
+        if self.link.kind == "one-vs-rest":
+            # The two sigmoids sum to one only if the scores sum to zero, but for rounding.
+            drift = sum(np.abs(tree.values.sum(axis=1)).max() for tree in self.forest.trees(2))
+            return self.link.scale if abs(self.start.sum()) + drift < 1e-12 else None
+        return 2 * self.link.scale if self.link.kind == "softmax" else None
 
     def trees_table(self) -> dict[str, np.ndarray]:
         """The trees as columns with a row for each node, which `pandas.DataFrame` takes."""
@@ -195,12 +241,20 @@ class Model(Parts):
     def _predictor(self) -> Predictor:
         return self._compile(self.n_rounds)
 
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._predictor, np.ascontiguousarray(self.forest.leaf_weights))
+
     @property
     def _scores_decide(self) -> bool:
         return self.link is not None and self.link.saturates
 
     def _compile(self, n_rounds: int) -> Predictor:
         return self.forest.first_rounds(n_rounds).compile(self.n_features_in_, len(self.start))
+
+    def _output_names(self) -> list[str]:
+        names = self.target.names if self.classes_ is None else self.classes_.tolist()
+        return list(map(str, names if names and len(names) == len(self.start) else range(len(self.start))))
 
     def _encode(self, X: Any, offset: Any) -> tuple[Matrix, Floats | None]:
         matrix = self.schema.encode(X)

@@ -21,11 +21,6 @@ from boostcore._core.team cimport Team
 cdef class Predictor:
     """Never changes once built, so any number of threads may use it. It trusts its arrays: see Forest.check."""
 
-    cdef Arena arena
-    cdef Replay replay
-    cdef Py_ssize_t n_tests
-    cdef Py_ssize_t n_features
-
     def __cinit__(
         self, shapes, splits, const int32_t[::1] level_counts not None, const uint16_t[::1] levels not None,
         values, Py_ssize_t n_features, Py_ssize_t n_outputs,

@@ -46,22 +46,6 @@ def standard_link(model: Model, target: str) -> Link:
     return model.link
 
 
-def log_odds_factor(model: Model) -> float | None:
-    """With two classes, the multiple of `decision_function` that is the log-odds, if there is one."""
-    link = model.link
-    if link is not None and link.kind == "softmax":
-        return 2 * link.scale
-    if link is not None and link.kind == "one-vs-rest" and _has_opposite_scores(model):
-        return link.scale
-    return None
-
-
-def _has_opposite_scores(model: Model) -> bool:
-    """Whether the two scores sum to zero, but for rounding, so that their sigmoids sum to one."""
-    drift = sum(np.abs(tree.values.sum(axis=1)).max() for tree in model.forest.trees(2))
-    return abs(model.start.sum()) + drift < 1e-12
-
-
 def describe(model: Model) -> dict[str, Any]:
     """What a reader needs to encode the input and name the outputs, as JSON values."""
     names = {"targets": list(model.target.names)} if model.target.names else {}

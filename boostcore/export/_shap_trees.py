@@ -7,7 +7,7 @@ import numpy as np
 
 from boostcore._base.numerics import Floats
 from boostcore._trees.forest import Tree
-from boostcore.export._ensemble import ExportError, decision_start, decision_trees, log_odds_factor
+from boostcore.export._ensemble import ExportError, decision_start, decision_trees
 from boostcore.export._shap_thresholds import Float32Thresholds
 from boostcore.inputs._tables import describe_column
 from boostcore.inspection import Nodes, link_nodes
@@ -83,7 +83,7 @@ class _ShapTree(dict[str, np.ndarray]):
 
 def build(model: Model, only: str | None, rows: Floats | None) -> dict[str, Any]:
     _refuse_categories(model)
-    factor = log_odds_factor(model) if model.target.is_mirrored and only is None else 1.0
+    factor = model.log_odds_factor if model.target.is_mirrored and only is None else 1.0
     if factor is None:
         raise ExportError(
             f"the log-odds of {model.origin} are not a sum of trees, so shap cannot explain them. "

@@ -11,7 +11,6 @@ from boostcore.export._ensemble import (
     decision_start,
     decision_trees,
     describe,
-    log_odds_factor,
     standard_link,
 )
 from boostcore.inputs import MULTILABEL
@@ -72,7 +71,7 @@ def _match_link(model: Model) -> tuple[PostProcessorFunc, float]:
         return PostProcessorFunc(_ELEMENTWISE[link.kind]), link.scale
     if link.kind == "softmax" and model.target.n_classes > 2:
         return PostProcessorFunc("softmax"), link.scale
-    if model.target.is_mirrored and (factor := log_odds_factor(model)):
+    if factor := model.log_odds_factor:
         return PostProcessorFunc("sigmoid", sigmoid_alpha=factor), 1.0
     raise ExportError(
         f"treelite has no {link.kind} link for {model.origin} with {n_outputs} scores. "

@@ -11,6 +11,7 @@ cdef struct Kernels:
     Task exp_values
     Task log_values
     Task replay_tile
+    Task explain_tile
     Task project_rows
     Task sum_class
     Task sort_couplings

@@ -1,0 +1,104 @@
+"""SHAP values with the names and values that they are about."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from boostcore._base.numerics import Floats
+from boostcore.inputs import Matrix, Schema
+from boostcore.inputs._tables import ArrayTable, PandasTable, open_table
+
+if TYPE_CHECKING:
+    import shap
+
+__all__ = ["Explanation"]
+
+_MOST_TIME_TICKS = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """What `Model.explain` returns. `base_values + values.sum(axis=1)` is each row's score."""
+
+    values: Floats  # (rows, features), or (rows, features, outputs)
+    base_values: Floats  # (rows,), or (rows, outputs)
+    units: Literal["log-odds", "scores"]  # scores are those of `decision_function`
+    data: Matrix  # (rows, features), with categories and dates as they were given
+    feature_names: list[str]
+    output_names: list[str] | None  # None without an axis of outputs
+    _encoded: Matrix
+    _schema: Schema
+
+    def __repr__(self) -> str:
+        return f"<boostcore.Explanation of shape {self.values.shape}, in {self.units}>"
+
+    def to_shap(self) -> "shap.Explanation":
+        """The argument for the functions in `shap.plots`."""
+        if find_spec("shap") is None:
+            raise ImportError("to_shap needs shap: pip install 'boostcore[shap]'", name="shap")
+        import shap
+
+        numbers = (
+            np.array(self._encoded) if isinstance(self._encoded, np.ndarray) else self._encoded.toarray()
+        )
+        non_numbers = self._schema.columns.non_numbers
+        shown = numbers.astype(object) if non_numbers else numbers
+        for index, column in non_numbers.items():
+            numbers[:, index], shown[:, index] = _lay_out(self.data[:, index], numbers[:, index], column.kind)
+        # Between two dollar signs, Matplotlib would read a formula.
+        names = [name.replace("$", r"\$") if name.count("$") > 1 else name for name in self.feature_names]
+        return shap.Explanation(
+            self.values, self.base_values, numbers, shown, feature_names=names, output_names=self.output_names
+        )
+
+
+class _Time(float):
+    """A number to shap's axes, which would give every text a tick, and text to its waterfall."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def _lay_out(cells: np.ndarray, encoded: Floats, kind: str) -> tuple[np.ndarray, Any]:
+    """Where shap should plot each category or time, and how it should label it."""
+    texts = [str(cell).removesuffix(" 00:00:00").replace("$", r"\$") for cell in cells]
+    # The space keeps shap from stripping the zeros off "A100".
+    labels, codes = np.unique([text + " " * text.endswith("0") for text in texts], return_inverse=True)
+    if kind == "category" or len(labels) <= _MOST_TIME_TICKS:
+        return codes, labels[codes].tolist()
+    days = encoded / 86_400
+    places = days if kind == "duration" else 1970 + days / 365.2425
+    times = list(map(_Time, places))
+    for time, text in zip(times, texts, strict=True):
+        time.text = text
+    return places, times
+
+
+def given_values(X: Any, schema: Schema, encoded: Matrix) -> Matrix:
+    """The encoded matrix, with X's own cells in place of the codes of categories and dates."""
+    if not schema.columns.non_numbers:
+        return encoded
+    values = encoded.astype(object)
+    for index, cells in zip(schema.columns.non_numbers, _read_non_numbers(X, schema), strict=True):
+        values[:, index] = cells
+    return values
+
+
+def _read_non_numbers(X: Any, schema: Schema) -> list[Any]:
+    columns = schema.columns.non_numbers
+    rows = [X] if isinstance(X, Mapping) else X
+    if isinstance(rows, (list, tuple)) and isinstance(rows[0], Mapping):
+        records = [{str(name): cell for name, cell in record.items()} for record in rows]
+        return [[record[str(column.name)] for record in records] for column in columns.values()]
+    table = open_table(X)
+    if isinstance(table, ArrayTable):
+        return [list(table.array[:, index]) for index in columns]
+    positions = [index if c.name is None else table.names.index(c.name) for index, c in columns.items()]
+    if isinstance(table, PandasTable):
+        return [table.frame.iloc[:, at].to_numpy(object) for at in positions]
+    return [table.frame[:, at].to_list() for at in positions]
