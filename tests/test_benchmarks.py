@@ -14,7 +14,7 @@ sys.path.append(str(Path(__file__).parents[1]))
 
 from benchmarks import accuracy, datasets, generated, paper, poker, published  # noqa: E402
 from benchmarks.speed import __main__ as speed  # noqa: E402
-from benchmarks.speed import prediction, probe, reach, rows, timing  # noqa: E402
+from benchmarks.speed import explanation, prediction, probe, reach, rows, timing  # noqa: E402
 from benchmarks.speed.contenders import LIGHTGBMS, SETTINGS, fit_ours, fit_peer  # noqa: E402
 
 
@@ -30,6 +30,7 @@ def small(monkeypatch):
     monkeypatch.setitem(SETTINGS, "n_jobs", 1)
     monkeypatch.setattr(speed, "THREADS", 1)
     monkeypatch.setattr(prediction, "THREADS", 1)
+    monkeypatch.setattr(explanation, "THREADS", 1)
     monkeypatch.setattr(prediction, "SINGLE_ROWS", 2)
     monkeypatch.setattr(speed, "describe_machine", lambda: "")
     return split

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets
 from benchmarks.command import chosen, describe_machine, make_parser, names_from, positive
-from benchmarks.speed import interfaces, losses, prediction, reach, resources, training
+from benchmarks.speed import explanation, interfaces, losses, prediction, reach, resources, training
 from benchmarks.speed.bench import SCREEN_MARGIN, Bench
 from benchmarks.speed.contenders import DEFAULT, PEERS, SETTINGS, THREADS, fit_ours, fit_peer
 from benchmarks.speed.rows import MAX_TEST_ROWS, Row, print_rows
@@ -27,6 +27,7 @@ SECTIONS: dict[str, Section] = {
     "losses": losses.other_losses,
     "plugin": losses.plugin,
     "predict": prediction.predict,
+    "explain": explanation.explain,
     "threads": training.threads,
     "memory": resources.memory,
     "scaling": resources.scaling,

@@ -37,7 +37,7 @@ def unfitted_peer(name: str, rounds: int, **overrides: Any) -> Any:
     library, own = PEERS[name]
     if "l2_regularization" in overrides and library != "scikit-learn":
         overrides["reg_lambda"] = overrides.pop("l2_regularization")
-    return make_peer(library, n_estimators=rounds, **_MATCHED, **own, **overrides)
+    return make_peer(library, n_estimators=rounds, **_MATCHED | own | overrides)
 
 
 def fit_peer(name: str, split: Split, rounds: int, **overrides: Any) -> Any:
