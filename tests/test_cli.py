@@ -225,7 +225,7 @@ def test_libsvm_trains_and_predicts(run):
         (TRAIN + " --loss-params nope=1", 1, "no parameter 'nope'"),
         (TRAIN + " --class-weight a=heavy", 1, "heavy"),
         (TRAIN + " --categorical-features nope", 1, "'nope'"),
-        (TRAIN + " --weight label", 1, "both"),
+        (TRAIN + " --weight label", 1, "--weight names it again"),
         (TRAIN + " --loss squared-error", 1, "'a' is not a number"),
         (TRAIN + " --target lable", 1, "Did you mean 'label'"),
         (TRAIN + " --output ./data.csv", 1, "would be overwritten"),
@@ -290,12 +290,12 @@ def test_losses_shows_broken_and_shadowed_plugins_among_the_rest(run, site):
     assert "max_step=4.0" in listed.partition("\nrobust-logit")[2]
 
 
-def fit_and_predict(run, training, new, words="", status=0):
+def fit_and_predict(run, training, new, words="", status=0, target="label"):
     """Train on four copies of some rows of (x, label), and predict a new file."""
     header, rows = training.split("\n", 1)
     Path("data.csv").write_text(f"{header}\n{rows * 4}")
     Path("new.csv").write_text(new)
-    run(f"{TRAIN} --min-samples-leaf 1 --n-estimators 20 {words}")
+    run(f"train data.csv --target {target} --output model --min-samples-leaf 1 --n-estimators 20 {words}")
     captured = run("predict model new.csv", status)
     return captured.err if status else [label for [label] in table(captured)[1:]]
 
@@ -341,10 +341,10 @@ def test_an_eval_file_is_read_in_the_training_files_notation(run):
     assert boostcore.load("model").history["eval_error"][-1] == 0
 
 
-@pytest.mark.parametrize(("mark", "words"), [(",", ""), (";", "--target 2"), ("\t", "")])
-def test_rows_may_end_in_a_separator_that_the_header_lacks(run, mark, words):
+@pytest.mark.parametrize(("mark", "target"), [(",", "label"), (";", "2"), ("\t", "label")])
+def test_rows_may_end_in_a_separator_that_the_header_lacks(run, mark, target):
     training, new = (text.replace(",", mark) for text in ("x,label\n1,a,\n2,b,\n", "z,x\n0,2,\n0,1,\n"))
-    assert fit_and_predict(run, training, new, words) == ["b", "a"]
+    assert fit_and_predict(run, training, new, target=target) == ["b", "a"]
     assert boostcore.load("model").schema.names == ("x",)
 
 

@@ -2,6 +2,8 @@
 
 import argparse
 import shutil
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from boostcore.comparison import _tables as tables
 from boostcore.comparison import compare
 from boostcore.comparison._candidates import grid_values, stated_task
 from boostcore.comparison._plots import require_matplotlib
-from boostcore.inputs import TASKS
+from boostcore.inputs import CLASSIFICATION, TASKS
 
 _OUTPUTS = {"csv": "the table", "json": "the table and all P-values", "html": "a report with plots"}
 _GRIDS = {
@@ -59,16 +61,23 @@ def run(args: argparse.Namespace) -> int:
     if args.html:
         require_matplotlib()
     n_workers = check_integer("--workers", args.workers, 1, 1024)
+    rows: dict[str, Any] = {}
     if args.file:
-        regression = stated_task(_split(args.losses), args.task) == "regression"
-        rows, test_sets, _ = data.read(args, [args.test] if args.test else [], regression)
-        keywords = options.match_class_weight(keywords, rows["y"])
+        as_numbers = stated_task(_split(args.losses), args.task) not in (None, CLASSIFICATION)
+        rows, test_sets, _ = data.read(args, [args.test] if args.test else [], as_numbers)
         keywords |= rows | {"test_set": test_sets[0] if test_sets else None, "title": args.file.name}
-    elif args.target or args.test or args.weight:
-        raise ValueError("--target, --test and --weight need a FILE to train on.")
+    elif args.target or args.test or args.weight or args.offset or args.groups:
+        raise ValueError("--target, --test, --weight, --offset and --groups need a FILE to train on.")
+    keywords = options.match_names(keywords, rows)
     keywords |= {name: getattr(args, name) for name in ("task", "peers", "folds", "test_fraction")}
-    with joblib.parallel_config(n_jobs=n_workers):
-        comparison = compare(losses=_split(args.losses), curves=bool(args.html), **keywords)
+    reword = partial(data.in_file_terms, file=args.file, held_out={"the test set": args.test})
+    try:
+        with joblib.parallel_config(n_jobs=n_workers):
+            comparison = compare(losses=_split(args.losses), curves=bool(args.html), **keywords)
+    except ValueError as error:
+        raise ValueError(reword(str(error))) from error
+    results = [replace(result, failure=result.failure and reword(result.failure)) for result in comparison]
+    comparison = replace(comparison, results=results)
     try:
         print(tables.as_text(comparison, max(80, min(shutil.get_terminal_size().columns, 100))), flush=True)
     finally:  # a closed pipe must not cost the files

@@ -1,20 +1,52 @@
 """The files of `train` and `compare`: the rows that they read, and the paths that they will write."""
 
 import argparse
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from boostcore._cli import options
+from boostcore._training.data import EvalSet
 from boostcore.inputs import Notation, Schema
 from boostcore.model import Model
 
+# Training's messages give advice in Python.
+_SPELLINGS = {
+    r"groups=\.\.\.": "--groups COLUMN",
+    r'\b(loss|task)="([\w-]+)"': r"--\1 \2",
+    r"(?<=is about, as in )\{.*": "--monotonic-cst NAME:CLASS=1",
+}
+
 
 def add_column_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--target", metavar="COLUMN", help="The column to predict: a name, or a position (1 first, -1 last).")
-    add("--weight", metavar="COLUMN", help="A column of row weights.")
+    target = "The column to predict: a name, or a position (1 first, -1 last)."
+    options.add_option(parser, "target", metavar="COLUMN", action="append", default=[], help=target)
+    parser.add_argument("--weight", metavar="COLUMN", help="A column of row weights.")
+    parser.add_argument("--groups", metavar="COLUMN", help="Each row's group. Groups are held out whole.")
+    add_offset_options(parser)
+
+
+def add_offset_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    offset = "A known part of a score, such as the log of an exposure. A model remembers the column."
+    options.add_option(group, "offset", metavar="COLUMN", action="append", default=[], help=offset)
+    options.add_option(group, "no_offset", action="store_true", help="Take a model's offset to be zero.")
+
+
+def offset_columns(args: argparse.Namespace, model: Model | None) -> list[str] | None:
+    """None stands for those that the model remembers."""
+    if args.offset or args.no_offset or model is None or not model.target.has_offset:
+        return list(args.offset)
+    if model.notation and model.notation.offsets:
+        return None
+    raise ValueError(
+        "the model was trained with an offset, and has no column's name for it. "
+        "Give --offset COLUMN, or --no-offset for an offset of zero."
+    )
 
 
 def check_outputs(outputs: Mapping[str, Path], inputs: Sequence[Path | None]) -> None:
@@ -40,24 +72,41 @@ def _is_same(path: Path, other: Path) -> bool:
 
 
 def read(
-    args: argparse.Namespace, held_out: Sequence[Path], regression: bool, init_model: Model | None = None
-) -> tuple[dict[str, Any], list[tuple[Any, ...]], Notation]:
+    args: argparse.Namespace, held_out: Sequence[Path], as_numbers: bool, init_model: Model | None = None
+) -> tuple[dict[str, Any], list[EvalSet], Notation]:
     """FILE's rows as keywords for training, the `held_out` files' rows read alike, and FILE's notation."""
-    from boostcore.files import read_examples
+    from boostcore.files._reading import Roles, read_rows
 
-    def examples(path: Path, **known: Any) -> tuple[Any, Any, Any, Notation]:
-        return read_examples(path, args.target, options.read_options(args), weight=args.weight, **known)
+    weight, groups = ([] if name is None else [name] for name in (args.weight, args.groups))
+    roles = Roles(args.target, weight, offset_columns(args, init_model), groups)
+    zero = {"offset": 0} if init_model and init_model.target.has_offset else {}  # for --no-offset
+
+    def examples(path: Path, **known: Any) -> tuple[dict[str, Any], Notation]:
+        rows, notation = read_rows(path, roles, options.read_options(args), **known)
+        return zero | rows, notation
 
     # With no classes the target is read as numbers, and with None the file decides.
-    known: dict[str, Any] = {"columns": None, "classes": [] if regression else None}
+    known: dict[str, Any] = {"columns": None, "classes": [] if as_numbers else None}
     if init_model is not None:
         classes = [] if init_model.classes_ is None else init_model.classes_.tolist()
         known = {"columns": init_model.schema.columns, "classes": classes, "notation": init_model.notation}
-    X, y, weights, notation = examples(args.file, **known)
-    rows = {"X": X, "y": y, "sample_weight": weights}
-    if not held_out:
-        return rows, [], notation
-    if init_model is None:
-        known["columns"] = Schema.infer(X, getattr(args, "categorical_features", None))[0].columns
+    rows, notation = examples(args.file, **known)
+    if held_out and init_model is None:
+        known["columns"] = Schema.infer(rows["X"], getattr(args, "categorical_features", None))[0].columns
+        y = np.asarray(rows["y"] if len(args.target) < 2 else 0)
         known["classes"] = [] if y.dtype.kind in "iuf" else list(set(y.tolist()))
-    return rows, [examples(path, **known | {"notation": notation})[:3] for path in held_out], notation
+    return (
+        rows,
+        [EvalSet(**examples(path, **known | {"notation": notation})[0]) for path in held_out],
+        notation,
+    )
+
+
+def in_file_terms(message: str, file: Path, held_out: Mapping[str, Path]) -> str:
+    """Training counts an array's rows from 0. `held_out` has the other files by what training calls them."""
+    for where, path in held_out.items():
+        if f"in {where}: " in message:
+            message, file = message.replace(f"in {where}: ", f"in {path}: "), path
+    for python, option in _SPELLINGS.items():
+        message = re.sub(python, option, message)
+    return re.sub(r"(?<=but )row (\d+)", lambda row: f"data row {int(row[1]) + 1} of {file}", message)

@@ -2,10 +2,14 @@
 
 import argparse
 import ast
+import csv
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from boostcore._base.metrics import FORMULAS
 from boostcore._base.parameters import PARAMETER_NAMES, Parameters
@@ -50,11 +54,28 @@ def _parse_class_weight(text: str) -> Any:
     return text if text == "balanced" else _parse_pair(text)
 
 
+def _parse_directions(text: str) -> list[Any]:
+    """Names may hold commas, so only one that follows a direction starts another pair."""
+    return [text] if text == "none" else list(map(_parse_pair, re.split(r"(?<==[01]),|(?<==[-+]1),", text)))
+
+
 # Parameters that are not one plain value. `Parameters` checks all values, so none is checked here.
 _FORMS: dict[str, dict[str, Any]] = {
     "loss": {"metavar": "NAME", "help": "One of the names that `boostcore losses` lists."},
     "loss_params": {"metavar": "KEY=VALUE", "type": _parse_loss_parameter, "action": "append"},
     "class_weight": {"metavar": "balanced|LABEL=WEIGHT", "type": _parse_class_weight, "action": "append"},
+    "monotonic_cst": {
+        "metavar": "NAME[:CLASS]=1|-1",
+        "type": _parse_directions,
+        "action": "extend",
+        "help": "A column with which predictions, or one class's or target's, must rise (1) or fall (-1). "
+        "Repeat the option for more.",
+    },
+    "interaction_cst": {
+        "metavar": "NAME,NAME...",
+        "action": "append",
+        "help": "Columns that a branch may combine; or pairwise, or no_interactions.",
+    },
     "categorical_features": {"metavar": "NAME", "action": "append"},
     "eval_metric": {
         "metavar": "NAME",
@@ -96,8 +117,17 @@ def training_keywords(args: argparse.Namespace) -> dict[str, Any]:
     keywords = {name: getattr(args, name) for name in args.training_names if hasattr(args, name)}
     if "loss_params" in keywords:
         keywords["loss_params"] = dict(keywords["loss_params"])
-    if keywords.get("eval_metric") == ["none"]:  # undoes the metrics of --init-model
-        keywords["eval_metric"] = None
+    for name in ("eval_metric", "monotonic_cst", "interaction_cst"):
+        if keywords.get(name) == ["none"]:  # undoes those of --init-model
+            keywords[name] = None
+    if pairs := keywords.get("monotonic_cst"):
+        if "none" in pairs or len(dict(pairs)) < len(set(pairs)):
+            raise ValueError("the values of --monotonic-cst contradict each other.")
+        keywords["monotonic_cst"] = dict(pairs)
+    if sets := keywords.get("interaction_cst"):
+        is_word = sets in (["pairwise"], ["no_interactions"], ["no-interactions"])
+        lists = csv.reader(sets, skipinitialspace=True)
+        keywords["interaction_cst"] = sets[0].replace("-", "_") if is_word else list(lists)
     if weights := keywords.get("class_weight"):
         if "balanced" in weights and len(weights) > 1:
             raise ValueError("--class-weight takes either 'balanced' or LABEL=WEIGHT pairs, not both.")
@@ -109,12 +139,35 @@ def training_keywords(args: argparse.Namespace) -> dict[str, Any]:
     return keywords
 
 
-def match_class_weight(keywords: dict[str, Any], y: Any) -> dict[str, Any]:
-    """The keywords with --class-weight's labels, which arrive as text, in the type of the labels `y`."""
-    weights = keywords.get("class_weight")
-    if not isinstance(weights, dict) or y.dtype.kind in "OU":
-        return keywords
-    return keywords | {"class_weight": {parse_value(label): weight for label, weight in weights.items()}}
+def match_names(keywords: dict[str, Any], rows: dict[str, Any]) -> dict[str, Any]:
+    """The keywords with their labels and columns, which arrive as text, as the `rows` have them."""
+    from boostcore.files._columns import named
+
+    features, targets = (getattr(rows.get(key), "column_names", []) for key in ("X", "y"))
+    is_text = not targets and np.asarray(rows.get("y", [""])[:1]).dtype.kind in "OU"
+
+    def label(text: str) -> Any:
+        return text if is_text else named(text, targets) or parse_value(text)
+
+    def column(text: str) -> Any:
+        return named(text, features) or (int(text) if text.isdecimal() and not features else text)
+
+    matched: dict[str, Any] = {}
+    if isinstance(weights := keywords.get("class_weight"), dict):
+        matched["class_weight"] = {label(text): weight for text, weight in weights.items()}
+    if isinstance(sets := keywords.get("interaction_cst"), list):
+        matched["interaction_cst"] = [list(map(column, names)) for names in sets]
+    for text, sign in (keywords.get("monotonic_cst") or {}).items():
+        # Both a column's name and a label may hold colons.
+        ends = [end for end, mark in enumerate(text + ":") if mark == ":"]
+        end = max((end for end in ends if named(text[:end], features)), default=ends[0])
+        signs, name = matched.setdefault("monotonic_cst", {}), column(text[:end])
+        if name in signs and not (text[end:] and isinstance(signs[name], dict)):
+            raise ValueError(
+                f"--monotonic-cst names {name!r} twice. Name a class each time, as NAME:CLASS=1."
+            )
+        signs[name] = signs.get(name, {}) | {label(text[end + 1 :]): sign} if text[end:] else sign
+    return keywords | matched
 
 
 def add_file_options(parser: argparse.ArgumentParser, exclude: Collection[str] = ()) -> None:

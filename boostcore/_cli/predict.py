@@ -1,25 +1,21 @@
 """`boostcore predict`."""
 
 import argparse
-import csv
-import io
-import re
 import sys
-import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from boostcore._base.atomic import open_atomically
 from boostcore._base.numerics import argmax
 from boostcore._base.parameters import PARAMETER_NAMES
-from boostcore._base.spreadsheet import escape_formula
 from boostcore._cli import data, options
-from boostcore.inputs import UnseenLevels
+from boostcore.inputs import MULTILABEL, REGRESSION, UnseenLevels
 from boostcore.model import Model
 from boostcore.storage import load
 
@@ -34,91 +30,100 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", type=Path, help="A file that `boostcore train` wrote.")
     add("file", metavar="FILE", type=Path, help="A CSV, TSV, ARFF, Parquet or LIBSVM file.")
     add("--output", metavar="FILE", type=Path, help="A .csv or .parquet file. Default: standard output.")
-    add("--probabilities", action="store_true", help="Add a column probability_LABEL for each class.")
-    add = parser.add_argument_group("labels in CSV").add_mutually_exclusive_group().add_argument
-    add("--spreadsheet", action="store_true", help="Put ' before labels such as =1+1. This is the default.")
-    add("--verbatim", action="store_true", help="Write exact labels, even those a spreadsheet would run.")
+    add(
+        "--probabilities", action="store_true", help="Add a column probability_LABEL for each class or label."
+    )
+    keep = "A column of FILE, such as an ID, to copy to the output."
+    options.add_option(parser, "keep", metavar="COLUMN", action="append", default=[], help=keep)
+    data.add_offset_options(parser)
+    add = parser.add_argument_group("text in CSV").add_mutually_exclusive_group().add_argument
+    add("--spreadsheet", action="store_true", help="Put ' before text such as =1+1. This is the default.")
+    add("--verbatim", action="store_true", help="Write the exact text, even if a spreadsheet would run it.")
     options.add_training_options(parser, exclude=set(PARAMETER_NAMES) - {"n_jobs"}, title="threads")
     options.add_file_options(parser, exclude=("text", "number"))
 
 
 def run(args: argparse.Namespace) -> int:
-    from boostcore.files import read_batches
+    from boostcore._cli.writing import write_csv, write_parquet
+    from boostcore.files._reading import Roles, read_carrying
 
-    suffix = args.output.suffix.lower() if args.output else ""
-    if suffix not in _CSV_SUFFIXES + _PARQUET_SUFFIXES:
+    if args.output and args.output.suffix.lower() not in _CSV_SUFFIXES + _PARQUET_SUFFIXES:
         raise ValueError(f"--output {args.output} must end in .csv or .parquet, which chooses the format.")
     data.check_outputs({"output": args.output} if args.output else {}, [args.model, args.file])
     model = load(args.model)
     model.n_jobs = options.training_keywords(args).get("n_jobs")
-    if args.probabilities and model.classes_ is None:
+    if args.probabilities and model.target.task == REGRESSION:
         raise ValueError(f"{args.model} is a regression model, so it has no --probabilities.")
-    labels = [] if model.classes_ is None else list(map(str, model.classes_.tolist()))
-    # The prefix also keeps a spreadsheet from running a class's name.
-    header = ["prediction", *(f"probability_{label}" for label in labels if args.probabilities)]
-    batches = read_batches(args.file, model.schema.columns, options.read_options(args), model.notation)
-    first = list(islice(batches, 1))  # a file that cannot be read gives no output at all
-    parts = _predict(model, chain(first, batches), args.probabilities)
+    roles = Roles(offset=data.offset_columns(args, model), keep=args.keep)
+    batches = read_carrying(
+        args.file, roles, options.read_options(args), model.schema.columns, model.notation
+    )
+    tables = _predict(model, batches, args)
+    first = next(tables)  # a file that cannot be read gives no output at all
     with open_atomically(args.output) if args.output else nullcontext(sys.stdout.buffer) as file:
-        if suffix in _PARQUET_SUFFIXES:
-            _write_parquet(file, header, parts, model.classes_)
+        if _is_parquet(args.output):
+            write_parquet(file, first.schema, chain([first], tables))
         else:
-            _write_csv(file, header, parts, labels if args.verbatim else _escape(labels, args.spreadsheet))
+            write_csv(file, first.schema, chain([first], tables), args.verbatim, not args.spreadsheet)
     return 0
 
 
-def _predict(model: Model, batches: Iterable[Any], with_probabilities: bool) -> Iterator[list[Any]]:
-    """The output's columns, some rows at a time. A class is given as its position among the classes."""
-    step = max(_CELLS_PER_WRITE // (1 if model.classes_ is None else len(model.classes_)), 1)
-    unseen = UnseenLevels()
-    for X in batches:
+def _is_parquet(output: Path | None) -> bool:
+    return output is not None and output.suffix.lower() in _PARQUET_SUFFIXES
+
+
+def _predict(model: Model, batches: Iterable[Any], args: argparse.Namespace) -> Iterator[Any]:
+    """The output, some rows at a time. There is at least one table, so that there is a header."""
+    import pyarrow as pa
+
+    def joined(kept: Any, results: list[tuple[str, Any]]) -> Any:
+        names, columns = zip(*zip(kept.column_names, kept.columns, strict=True), *results, strict=True)
+        [(name, count)] = Counter(names).most_common(1)
+        if count > 1:
+            raise ValueError(f"the output would have {count} columns named {name!r}. Rename one in the file.")
+        return pa.table(list(columns), names=names)
+
+    sample = _results(model, np.zeros((1, model.n_features_in_)), None, args)
+    step = max(_CELLS_PER_WRITE // max(len(sample), len(model.start)), 1)
+    unseen, kept, n_rows = UnseenLevels(), pa.table({}), 0
+    for X, offset, kept in batches:
         for start in range(0, X.shape[0], step):
-            matrix = model.schema.encode(X[start : start + step], unseen)
-            [(outputs, ranking)] = model.outputs_at(matrix, [model.n_rounds])
-            if model.classes_ is None:
-                yield list(outputs)
-            else:
-                yield [argmax(ranking), *(outputs if with_probabilities else ())]
+            rows = slice(start, start + step)
+            matrix = model.schema.encode(X[rows], unseen)
+            yield joined(
+                kept[rows], _results(model, matrix, None if offset is None else offset[rows].T, args)
+            )
+        n_rows += X.shape[0]
+    if not n_rows:
+        yield joined(kept, [(name, column[:0]) for name, column in sample])
     unseen.warn(model.schema.columns)
 
 
-def _escape(labels: list[str], was_asked_for: bool) -> list[str]:
-    changed = [label for label in labels if escape_formula(label) != label]
-    if changed and not was_asked_for:
-        warnings.warn(
-            f"labels such as {changed[0]!r} are written with ' in front, so that no spreadsheet runs them. "
-            "For exact labels, give --verbatim or --output FILE.parquet.",
-            stacklevel=2,
-        )
-    return list(map(escape_formula, labels))
-
-
-def _write_csv(file: IO[bytes], header: list[str], parts: Iterable[list[Any]], labels: list[str]) -> None:
+def _results(model: Model, matrix: Any, offset: Any, args: argparse.Namespace) -> list[tuple[str, Any]]:
+    """Columns with their names, whose prefixes also keep a spreadsheet from running the user's text."""
     import pyarrow as pa
-    import pyarrow.csv
 
-    line = io.StringIO()
-    csv.writer(line).writerow(header)
-    file.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
-    # Arrow quotes either every text cell or none.
-    needs_quotes = any(re.search(r'[,;"\t\r\n]|^$', label) for label in labels)
-    style = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if needs_quotes else "none")
-    for first, *rest in parts:
-        table = pa.table([pa.array(labels).take(first) if labels else first, *rest], names=header)
-        text = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(table, text, style)
-        file.write(text.getvalue())
-        file.flush()
+    [(outputs, ranking)] = model.outputs_at(matrix, [model.n_rounds], offset)
+    suffixes = _suffixes(model, len(outputs))
+    if model.classes_ is not None:
+        # Arrow would write the labels 1.0 and True as 1 and true.
+        labels = model.classes_ if _is_parquet(args.output) else list(map(str, model.classes_.tolist()))
+        results = [("prediction", pa.array(labels).take(argmax(ranking)))]
+    else:
+        values = (outputs > 0.5).astype(np.int64) if model.target.task == MULTILABEL else outputs
+        results = [("prediction" + suffix, column) for suffix, column in zip(suffixes, values, strict=True)]
+    if args.probabilities:
+        results += zip(("probability" + suffix for suffix in suffixes), outputs, strict=True)
+    return results
 
 
-def _write_parquet(
-    file: IO[bytes], header: list[str], parts: Iterable[list[Any]], classes: np.ndarray | None
-) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    labels = pa.array(np.empty(0) if classes is None else classes)
-    schema = pa.schema([(header[0], labels.type), *((name, pa.float64()) for name in header[1:])])
-    with pq.ParquetWriter(file, schema) as writer:
-        for first, *rest in parts:
-            writer.write_table(pa.table([labels.take(first) if len(labels) else first, *rest], schema=schema))
+def _suffixes(model: Model, count: int) -> list[str]:
+    """What tells `count` results apart: classes, targets, the loss's only list of that length, or numbers."""
+    named: list[Any] = [model.target.names if model.classes_ is None else model.classes_.tolist()]
+    # A link of the loss's own may give results of different kinds, which no parameter lists.
+    if named == [None] and model.target.n_columns == 1 and model.link is not None:
+        named = [np.array(value, object).tolist() for value in model.loss_params.values()]
+    fitting = [n for n in named if isinstance(n, (list, tuple)) and len(n) == len(set(map(str, n))) == count]
+    return (
+        [""] if count == 1 else [f"_{name}" for name in (fitting[0] if len(fitting) == 1 else range(count))]
+    )

@@ -11,7 +11,8 @@ from typing import Any
 from boostcore._cli import data, options
 from boostcore._modelfile.tuning import Tuning
 from boostcore._train import train
-from boostcore._training.data import name_eval_sets
+from boostcore._training.data import describe_set, name_eval_sets
+from boostcore.inputs import CLASSIFICATION
 from boostcore.model import Model
 from boostcore.plugin._registry import resolve_loss
 from boostcore.storage import load
@@ -35,10 +36,10 @@ def run(args: argparse.Namespace) -> int:
     keywords = options.training_keywords(args)
     data.check_outputs({"output": args.output}, [args.file, *args.eval_file])
     init_model = load(args.init_model) if args.init_model else None
-    regression = init_model is None and _is_regression(keywords)
-    rows, eval_sets, notation = data.read(args, args.eval_file, regression, init_model)
+    as_numbers = init_model is None and _takes_numbers(keywords)
+    rows, eval_sets, notation = data.read(args, args.eval_file, as_numbers, init_model)
     eval_set = name_eval_sets(eval_sets) if eval_sets else None
-    keywords = options.match_class_weight(keywords, rows["y"])
+    keywords = options.match_names(keywords, rows)
     try:
         model = train(**rows, **keywords, eval_set=eval_set, init_model=init_model)
     except KeyboardInterrupt as interrupt:
@@ -46,14 +47,18 @@ def run(args: argparse.Namespace) -> int:
         if finished and finished.n_rounds != (init_model.n_rounds if init_model else 0):
             _save_beside(replace(finished, notation=notation), args.output)
         raise
+    except ValueError as error:
+        files = dict(zip(map(describe_set, eval_set or ()), args.eval_file, strict=True))
+        raise ValueError(data.in_file_terms(str(error), args.file, files)) from error
     replace(model, notation=notation).save(args.output)
     tuning = None if init_model else model.tuning  # a continued model keeps the record of an earlier run
     print(_summary(model, tuning, len(rows["y"]), list(eval_set or ["eval"]), args.output))
     return 0
 
 
-def _is_regression(keywords: dict[str, Any]) -> bool:
-    return "loss" in keywords and resolve_loss(keywords["loss"], keywords.get("loss_params"))[0].is_regression
+def _takes_numbers(keywords: dict[str, Any]) -> bool:
+    loss = keywords.get("loss")
+    return loss is not None and resolve_loss(loss, keywords.get("loss_params"))[0].task != CLASSIFICATION
 
 
 def _save_beside(model: Model, output: Path) -> None:

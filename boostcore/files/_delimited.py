@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -35,7 +36,7 @@ def read(
     lines = {n: line for n, line in enumerate(first.split("\n", _SAMPLE_LINES)[:-1]) if line.strip()}
     if not lines:
         raise ValueError("the file is empty" + (" below the lines of --skip." if options.skip else "."))
-    sample = list(lines.values())
+    sample = [unicodedata.normalize("NFC", line) for line in lines.values()]
     expected = {loose(name) for name in names if not re.fullmatch(r"-?\d*", name)}
     separator = options.separator or _separator(sample, expected | set(map(loose, levels)))
     rows = [[cell.strip() for cell in row] for row in _rows(_unpad("\n".join(sample), separator), separator)]

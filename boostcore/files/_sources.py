@@ -8,14 +8,16 @@ import re
 import unicodedata
 import zlib
 from collections import Counter, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from boostcore.files import _arff as arff
 from boostcore.files import _delimited as delimited
@@ -41,6 +43,7 @@ class Source:
     separator: str | None  # None for Parquet, whose columns keep their types
     tables: Iterator[pa.Table]
     categories: Collection[str] = ()  # the columns that the file declares to be categories
+    types: dict[str, Any] = field(default_factory=dict)  # Parquet's, by name
 
     def __post_init__(self) -> None:
         self.names = [name or default_name(index) for index, name in enumerate(self.header)]
@@ -52,8 +55,26 @@ class Source:
     def named(self, wanted: Sequence[str], option: str) -> set[str]:
         return {find(name, self.names, option) for name in wanted}
 
-    def match(self, columns: Sequence[Column], left_out: set[str]) -> list[str]:
-        return match_model([column.name or "" for column in columns], self.names, any(self.header), left_out)
+    def match(self, columns: Sequence[Column], left_out: set[str], kept: Collection[str] = ()) -> list[str]:
+        wanted = [column.name or "" for column in columns]
+        return match_model(wanted, self.names, any(self.header), left_out, kept)
+
+    def composed(self, table: pa.Table) -> pa.Table:
+        """With one spelling of each accented letter, of the two that text files use."""
+        if not self.separator:
+            return table
+        compose = partial(unicodedata.normalize, "NFC")
+        columns = [rewritten(cells, pc.invert(pc.string_is_ascii(cells)), compose) for cells in table.columns]
+        return pa.table(columns, names=table.column_names)
+
+
+def rewritten(cells: Any, chosen: Any, rewrite: Callable[[str], str]) -> Any:
+    """The cells with the `chosen` ones rewritten, by one call for each different text."""
+    if not pc.any(chosen).as_py():
+        return cells
+    old = cells.filter(chosen).unique()
+    new = pa.array(map(rewrite, old.to_pylist()), cells.type)
+    return pc.coalesce(new.take(pc.index_in(cells, old)), cells)
 
 
 @contextmanager
@@ -83,7 +104,7 @@ def blocks(file: IO[bytes], options: ReadOptions) -> Iterator[str]:
                 parts.append(line)
                 if line.count('"') % 2:  # the end of the quoted cell that the block stopped in
                     break
-            block = unicodedata.normalize("NFC", "".join(parts).removeprefix("\ufeff").removesuffix("\n"))
+            block = "".join(parts).removeprefix("\ufeff").removesuffix("\n")
             if "\0" in block:
                 raise ValueError("it holds NUL bytes. Give --encoding utf-16, or --format if it is no CSV.")
             yield re.sub(r"\n\t* [ \t]*(?=\n)", "\n", f"\n{block}\n")[1:]
@@ -100,7 +121,7 @@ def open_source(
     if not (head := arff.HEAD.match(first := next(rest, ""))):
         levels = {str(level) for column in columns for level in column.levels}
         return Source(*delimited.read(chain([first], rest), options, names, levels))
-    declared, separator = arff.attributes(head[0]), options.separator or ","
+    declared, separator = arff.attributes(unicodedata.normalize("NFC", head[0])), options.separator or ","
     rows = map(arff.as_csv, chain([first[head.end() :]], rest))
     tables = delimited.tables(rows, separator, len(declared), options.skip + head[0].count("\n"), False)
     categories = {name for name, is_category in declared if is_category}
@@ -117,4 +138,5 @@ def _open_parquet(file: IO[bytes], wanted: list[str]) -> Source:
     stored = [n for n in parquet.schema_arrow.names if n not in index and not n.startswith("__index_level_")]
     categories = {c.get("field_name") for c in frame.get("columns", ()) if c["pandas_type"] == "categorical"}
     batches = parquet.iter_batches(max(_PARQUET_CELLS // max(len(stored), 1), 500), columns=stored)
-    return Source(stored, None, (pa.Table.from_batches([batch]) for batch in batches), categories)
+    types = {column.name: column.type for column in parquet.schema_arrow}
+    return Source(stored, None, (pa.Table.from_batches([batch]) for batch in batches), categories, types)

@@ -55,7 +55,8 @@ class ValueReader:
         settled = {orders[0] for orders in self._date_orders.values() if len(orders) == 1}
         settled = settled or {self._trained.dates or ""}
         dates = settled.pop() if len(settled) == 1 else None
-        return Notation(self.separator, self._mark or self._usual_mark, dates or None, self._nulls)
+        mark = self._mark or self._usual_mark
+        return Notation(self.separator, mark, dates or None, self._nulls, self._trained.offsets)
 
     def infer(self, name: str, text: Any) -> Column:
         """A feature's kind, from all of its cells."""
