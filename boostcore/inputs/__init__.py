@@ -11,6 +11,7 @@ from boostcore.inputs._labels import (
     refuse_quantity,
 )
 from boostcore.inputs._notation import Notation
+from boostcore.inputs._records import are_records
 from boostcore.inputs._rows import count_rows, take_rows
 from boostcore.inputs._schema import Schema
 from boostcore.inputs._tables import Matrix
@@ -31,6 +32,7 @@ __all__ = [
     "Schema",
     "Target",
     "UnseenLevels",
+    "are_records",
     "check_class_keys",
     "check_weights",
     "class_weights",

@@ -17,6 +17,7 @@ EXACT_INTEGERS = 2**53  # float64 holds every integer up to here
 
 TimeKind: TypeAlias = Literal["datetime", "duration"]
 
+_EPOCH, _EPOCH_UTC = datetime.datetime(1970, 1, 1), datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9, "ps": 10**12, "fs": 10**15, "as": 10**18}
 
 
@@ -174,9 +175,11 @@ def _plain(value: Any, what: str) -> Any:
         return bool(value)
     if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):  # by name, to import no pandas
         return None
-    if isinstance(value, (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)):
-        moment = _to_numpy_time(value)
-        return None if np.isnat(moment) else read_array(np.array([moment]), what)
+    value = getattr(value, "asm8", value)  # pandas' scalars, with their nanoseconds
+    if isinstance(value, (np.datetime64, np.timedelta64)):
+        return None if np.isnat(value) else read_array(np.array([value]), what)
+    if isinstance(value, (datetime.date, datetime.time, datetime.timedelta)):
+        return _read_time(value)
     if isinstance(value, Decimal) and not value.is_finite():
         return None if value.is_nan() else float(value)
     if isinstance(value, (numbers.Real, Decimal)):
@@ -194,17 +197,17 @@ def _complex_error(what: str) -> ValueError:
     return ValueError(f"Complex data not supported: {what} holds complex numbers")
 
 
-def _to_numpy_time(value: Any) -> Any:
-    if hasattr(value, "asm8"):  # pandas' scalars, with their nanoseconds
-        return value.asm8
-    if isinstance(value, datetime.datetime) and (offset := value.utcoffset()) is not None:
-        return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(offset)
-    if isinstance(value, datetime.date):
-        return np.datetime64(value)
-    if isinstance(value, datetime.time):
-        day = datetime.datetime.min
-        value = datetime.datetime.combine(day, value, tzinfo=None) - day
-    return np.timedelta64(value) if isinstance(value, datetime.timedelta) else value
+def _read_time(value: datetime.date | datetime.time | datetime.timedelta) -> Times:
+    if isinstance(value, datetime.timedelta):
+        span = value
+    elif isinstance(value, datetime.datetime):
+        span = value - (_EPOCH if value.utcoffset() is None else _EPOCH_UTC)
+    elif isinstance(value, datetime.date):
+        span = value - _EPOCH.date()
+    else:
+        span = datetime.datetime.combine(_EPOCH, value, tzinfo=None) - _EPOCH
+    seconds = span.days * 86400 + span.seconds + span.microseconds / 10**6  # rounded as in _to_seconds
+    return Times("datetime" if isinstance(value, datetime.date) else "duration", np.array([seconds]))
 
 
 def _to_seconds(times: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ class Column:
 
     def codes(self, values: Sequence[Any]) -> list[float]:
         """Each value's code, or NaN. Fractions also match across float types: 0.1 as float32 is 0.1."""
-        code_of, nan = self._code_of, math.nan
+        code_of, nan = self.code_of, math.nan
         codes = [code_of.get(as_level(value) if type(value) is bytes else value, nan) for value in values]
         if nan in codes and self._by_rounding:
             pairs = zip(values, codes, strict=True)
@@ -44,7 +44,7 @@ class Column:
         return codes
 
     @cached_property
-    def _code_of(self) -> dict[Any, float]:
+    def code_of(self) -> dict[Any, float]:
         return {level: code for code, level in enumerate(self.levels)}
 
     @cached_property

@@ -11,11 +11,18 @@ from boostcore.inputs import _sparse as sparse
 from boostcore.inputs._cells import Numbers, Times, as_coded, has_large_values
 from boostcore.inputs._columns import Column, Columns, columns_from_json, columns_to_json
 from boostcore.inputs._encoding import write_column
+from boostcore.inputs._records import RecordTable, are_records
 from boostcore.inputs._rows import check_row_mask, is_sparse
-from boostcore.inputs._tables import ArrayTable, Matrix, Table, check_shape, describe_column, open_table
+from boostcore.inputs._tables import (
+    ArrayTable,
+    Matrix,
+    Table,
+    check_shape,
+    describe_column,
+    open_table,
+    refuse_missing,
+)
 from boostcore.inputs._unseen import UnseenLevels
-
-_MISSING_NAMES_SHOWN = 10
 
 
 @dataclass(frozen=True, init=False)
@@ -50,7 +57,7 @@ class Schema:
         if is_sparse(X):
             matrix = _check_sparse_for_training(X, categorical_features, rows)
             return cls(Columns(matrix.shape[1])), matrix
-        table = open_table(X)
+        table = RecordTable(X) if are_records(X) else open_table(X)
         n_rows, n_features = table.shape
         rows = check_row_mask(rows, n_rows)
         requested = inference.resolve_categorical(categorical_features, table.names, n_features)
@@ -64,7 +71,7 @@ class Schema:
         categories = [index for index, c in self.columns.non_numbers.items() if c.kind == "category"]
         counts = {}
         if categories and not is_sparse(X):
-            table = open_table(X)
+            table = self._open(X)
             positions, rows = self._locate(table), check_row_mask(rows, table.shape[0])
             for index, cells in zip(categories, table.read([positions[i] for i in categories]), strict=True):
                 if not isinstance(cells, Times):
@@ -87,26 +94,30 @@ class Schema:
         return Schema(replace(self.columns, non_numbers=columns | changed))
 
     def encode(self, X: Any, unseen: UnseenLevels | None = None) -> Matrix:
-        """Encode X like the training table: frames by name, anything else by position.
+        """Encode X like the training table: frames and records by name, anything else by position.
 
         Surprisingly many unknown levels cause a warning. If `unseen` is given they are counted in it instead,
         so that the caller can warn once for many batches.
         """
         if type(X) is np.ndarray and X.dtype.kind == "f":
-            table: Table = ArrayTable(X)
+            table: Table | RecordTable = ArrayTable(X)
         elif is_sparse(X):
             return self._encode_sparse(X)
         else:
-            table = open_table(X)
+            table = self._open(X)
         positions = self._locate(table)
         if not self.columns.non_numbers:
             if (floats := table.as_floats(positions)) is not None:
                 return floats
             if (stored := table.as_sparse(positions)) is not None:
                 return self._encode_sparse(stored)
-        matrix = np.empty((table.shape[0], self.n_features), order="F")
+        if isinstance(table, RecordTable) and not unseen:
+            matrix, positions = table.encode_plain_cells()
+            pending = positions
+        else:
+            matrix, pending = np.empty((table.shape[0], self.n_features), order="F"), range(self.n_features)
         tally = unseen
-        for index, cells in enumerate(table.read(positions)):
+        for index, cells in zip(pending, table.read(positions), strict=True):
             column, out = self.columns[index], matrix[:, index]
             unknown = write_column(cells, column, out, describe_column(column.name, index))
             if unknown or (unseen and column.levels):
@@ -124,17 +135,17 @@ class Schema:
         """Rebuild a schema from untrusted parsed JSON, or raise ValueError."""
         return cls(columns_from_json(obj))
 
-    def _locate(self, table: Table) -> Sequence[int]:
+    def _open(self, X: Any) -> Table | RecordTable:
+        return RecordTable(X, self.columns) if are_records(X) else open_table(X)
+
+    def _locate(self, table: Table | RecordTable) -> Sequence[int]:
         """Return each feature's position in the table: a range if the table has just these."""
         names = self.names
         if names is None or table.names is None or names == table.names:
             self._check_width(table.shape[1])
             return range(self.n_features)
         position_of = {name: index for index, name in enumerate(table.names)}
-        if missing := [name for name in names if name not in position_of]:
-            shown = ", ".join(map(repr, missing[:_MISSING_NAMES_SHOWN]))
-            more = ", ..." if len(missing) > _MISSING_NAMES_SHOWN else ""
-            raise ValueError(f"X is missing {len(missing)} column(s) seen in training: {shown}{more}")
+        refuse_missing(names, position_of, "X")
         return [position_of[name] for name in names]
 
     def _check_width(self, width: int) -> None:
@@ -150,7 +161,7 @@ class Schema:
         return sparse.as_float64(sparse.canonical(X))
 
 
-def _as_exact_floats(table: Table) -> Matrix | None:
+def _as_exact_floats(table: Table | RecordTable) -> Matrix | None:
     """Convert a table of numbers whole, unless integers may have merged on the way."""
     everything = range(table.shape[1])
     if isinstance(table, ArrayTable):
@@ -161,7 +172,9 @@ def _as_exact_floats(table: Table) -> Matrix | None:
     return None if floats is None or has_large_values(floats) else floats
 
 
-def _infer_by_column(table: Table, requested: set[int], rows: np.ndarray | None) -> tuple[Columns, Matrix]:
+def _infer_by_column(
+    table: Table | RecordTable, requested: set[int], rows: np.ndarray | None
+) -> tuple[Columns, Matrix]:
     matrix = np.empty(table.shape, order="F")
     is_string_array = isinstance(table, ArrayTable) and table.array.dtype.kind in "UST"
     non_numbers = {}

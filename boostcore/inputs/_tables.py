@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -24,6 +24,7 @@ else:
 _CORE_DTYPES = (np.dtype(np.float64), np.dtype(np.float32))
 # Up to this length, a Polars query costs more than it saves.
 _SHORT_FRAME = 256
+_MISSING_NAMES_SHOWN = 10
 
 
 def describe_column(name: str | None, index: int) -> str:
@@ -31,7 +32,7 @@ def describe_column(name: str | None, index: int) -> str:
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2:
+    if len(shape) != 2 and list(shape) != [0]:  # an empty list is reported as empty
         advice = (
             ". Reshape your data: (-1, 1) for one feature, (1, -1) for one row" if len(shape) == 1 else ""
         )
@@ -41,6 +42,13 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(f"X is empty: it has 0 {lacking} (shape={shape}) while a minimum of 1 is required.")
     limits.check_limit("rows", shape[0], limits.MAX_ROWS)
     limits.check_limit("features", shape[1], limits.MAX_FEATURES)
+
+
+def refuse_missing(names: Sequence[str], present: Container[str], what: str) -> None:
+    if missing := [name for name in names if name not in present]:
+        shown = ", ".join(map(repr, missing[:_MISSING_NAMES_SHOWN]))
+        more = ", ..." if len(missing) > _MISSING_NAMES_SHOWN else ""
+        raise ValueError(f"{what} is missing {len(missing)} column(s) seen in training: {shown}{more}")
 
 
 class ArrayTable:
@@ -70,7 +78,7 @@ class FrameTable:
         self.shape = frame.shape
         check_shape(self.shape)
         self.frame = frame
-        self.names = _unique_names(frame.columns)
+        self.names = unique_names(frame.columns)
 
     def read(self, positions: Sequence[int]) -> Iterator[Cells]:
         descriptions = (describe_column(self.names[j], j) for j in positions)
@@ -100,7 +108,7 @@ class PandasTable:
         self.shape = frame.shape
         check_shape(self.shape)
         self.frame = frame
-        self.names = _unique_names(frame.columns.tolist())
+        self.names = unique_names(frame.columns.tolist())
         self.dtypes = frame.dtypes.tolist()
 
     def read(self, positions: Sequence[int]) -> Iterator[Cells]:
@@ -134,7 +142,7 @@ Table: TypeAlias = ArrayTable | FrameTable | PandasTable
 
 
 def open_table(X: Any) -> Table:
-    """Wrap any X that is not sparse."""
+    """Wrap any X that is neither sparse nor records."""
     pandas = sys.modules.get("pandas")  # whoever holds its frames has imported it
     if pandas is not None and isinstance(X, pandas.DataFrame):
         return PandasTable(X)
@@ -146,7 +154,7 @@ def open_table(X: Any) -> Table:
         _refuse_ragged(X)
     array = as_array(X, "X")
     check_shape(array.shape)
-    return ArrayTable(_unbox_numbers(array))
+    return ArrayTable(unbox_numbers(array))
 
 
 def _polars_floats(native: Any, positions: Sequence[int]) -> np.ndarray | None:
@@ -188,7 +196,7 @@ def _select_polars(native: Any, positions: Sequence[int]) -> Any:
     return type(native)({str(j): native.to_series(j) for j in positions})
 
 
-def _unique_names(labels: Sequence[Any]) -> tuple[str, ...]:
+def unique_names(labels: Sequence[Any]) -> tuple[str, ...]:
     names = tuple(map(str, labels))
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
@@ -203,7 +211,7 @@ def _refuse_ragged(rows: Sequence[Any]) -> None:
             raise ValueError(f"X is ragged: row 0 has {widths[0]} values, but row {index} has {width}")
 
 
-def _unbox_numbers(array: np.ndarray) -> np.ndarray:
+def unbox_numbers(array: np.ndarray) -> np.ndarray:
     """Convert an object array in one step if it holds only numbers that float64 keeps apart."""
     if array.dtype != object or type(array) is not np.ndarray:
         return array
