@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import inspect
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Self
 
@@ -14,8 +14,9 @@ from boostcore._base.numerics import Floats
 from boostcore._base.parameters import REGRESSION_LOSS, Parameters
 from boostcore._train import train
 from boostcore._training.run import Callback
-from boostcore.inputs import CLASSIFICATION, MULTILABEL, REGRESSION, count_columns
+from boostcore.inputs import CLASSIFICATION, MULTILABEL, REGRESSION, are_records, count_columns
 from boostcore.inputs._rows import as_narwhals
+from boostcore.inputs._series import declared_order
 from boostcore.model import Model
 from boostcore.plugin._loss import Loss, MultiLabelLoss
 from boostcore.plugin._registry import load_loss, resolve_loss
@@ -23,6 +24,7 @@ from boostcore.plugin._registry import load_loss, resolve_loss
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
     from sklearn.exceptions import DataConversionWarning
+    from sklearn.metrics import accuracy_score, r2_score
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
@@ -82,6 +84,8 @@ class _Booster(BaseEstimator):
         if isinstance(init_model, _Booster):
             init_model = init_model._fitted_model()
         self._check_training_input(X, y, init_model)
+        if offset is not None and not is_regressor(self):
+            _check_offset_order(offset, declared_order(y))
         self.model_ = train(
             X,
             y,
@@ -95,17 +99,24 @@ class _Booster(BaseEstimator):
         )
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = self.model_.n_features_in_
+        if are_records(X):
+            self.feature_names_in_ = np.array(self.model_.schema.names, object)
         is_typed = self.model_.target.task == MULTILABEL and isinstance(getattr(y, "dtype", None), np.dtype)
         self._label_dtype = y.dtype if is_typed else None
         return self
 
     def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """The most probable classes, 0 or 1 for each label, or for regression the values."""
-        return self._as_y(self._fitted_model().predict(self._by_position(X), offset=offset))
+        return self._as_y(self._ask(Model.predict, X, offset))
 
     def staged_predict(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:
         """`predict` after each round."""
-        return map(self._as_y, self._fitted_model().staged_predict(self._by_position(X), offset=offset))
+        return map(self._as_y, self._ask(Model.staged_predict, X, offset))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The accuracy, or for regression R², of `predict`."""
+        metric = r2_score if is_regressor(self) else accuracy_score
+        return metric(y, self.predict(X, offset), sample_weight=sample_weight)
 
     def apply(self, X: Any) -> np.ndarray:
         """Each row's leaf in each tree, of shape (rows, trees)."""
@@ -171,8 +182,16 @@ class _Booster(BaseEstimator):
         self.model_.n_jobs = self.n_jobs  # set_params may have changed it
         return self.model_
 
+    def _ask(self, method: Callable[..., Any], X: Any, offset: Any) -> Any:
+        model = self._fitted_model()
+        if offset is not None and model.classes_ is not None:
+            _check_offset_order(offset, model.classes_.tolist())
+        return method(model, self._by_position(X), offset=offset)
+
     def _by_position(self, X: Any) -> Any:
         """Apply scikit-learn's rule: names that are text must match in order, and any others are ignored."""
+        if are_records(X):  # their keys have no order
+            return X
         # The model explains an X that is not a table better than the count of features would.
         is_table = len(getattr(X, "shape", ())) == 2
         validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=is_table)
@@ -180,6 +199,15 @@ class _Booster(BaseEstimator):
         if names is None or frame is None or not is_table or tuple(frame.columns) == names:
             return X
         return frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
+
+
+def _check_offset_order(offset: Any, classes: list[Any]) -> None:
+    """The model would read the offset in y's order, and the user in that of `classes_`."""
+    if classes != sorted(classes) and np.asarray(offset).any():
+        raise ValueError(
+            f"offset is ambiguous: y orders the classes as {classes}, but classes_ is sorted. "
+            "Pass y without an order, or use boostcore.train"
+        )
 
 
 def _add_parameters(estimator: Any, default_loss: str | None, leave_out: tuple[str, ...] = ()) -> None:
@@ -216,6 +244,8 @@ def _add_parameters(estimator: Any, default_loss: str | None, leave_out: tuple[s
 class BoostClassifier(ClassifierMixin, _Booster):
     """Boosted trees for classification. After `fit`, `model_` is the `boostcore.Model`."""
 
+    score = _Booster.score  # the mixin's takes no offset
+
     @property
     def classes_(self) -> np.ndarray:
         """The classes, or the labels' positions, in the order of the columns of `predict_proba`."""
@@ -224,23 +254,25 @@ class BoostClassifier(ClassifierMixin, _Booster):
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Probabilities of shape (rows, classes) or (rows, labels)."""
-        return self._sorted(self._fitted_model().predict_proba(self._by_position(X), offset=offset))
+        return self._sorted(self._ask(Model.predict_proba, X, offset))
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
+        """The logarithm of `predict_proba`."""
+        probabilities = self.predict_proba(X, offset)
+        with np.errstate(divide="ignore"):
+            return np.log(probabilities)
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """Scores of shape (rows, classes) or (rows, labels); for two classes, (rows,)."""
-        return self._sorted(self._fitted_model().decision_function(self._by_position(X), offset=offset))
+        return self._sorted(self._ask(Model.decision_function, X, offset))
 
     def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         """`predict_proba` after each round."""
-        return map(
-            self._sorted, self._fitted_model().staged_predict_proba(self._by_position(X), offset=offset)
-        )
+        return map(self._sorted, self._ask(Model.staged_predict_proba, X, offset))
 
     def staged_decision_function(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         """`decision_function` after each round."""
-        return map(
-            self._sorted, self._fitted_model().staged_decision_function(self._by_position(X), offset=offset)
-        )
+        return map(self._sorted, self._ask(Model.staged_decision_function, X, offset))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -259,6 +291,8 @@ class BoostClassifier(ClassifierMixin, _Booster):
 
 class BoostRegressor(RegressorMixin, _Booster):
     """Boosted trees for regression. After `fit`, `model_` is the `boostcore.Model`."""
+
+    score = _Booster.score
 
 
 _add_parameters(BoostClassifier, None)

@@ -10,7 +10,8 @@ import scipy.sparse
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import (
@@ -199,3 +200,54 @@ def test_a_pipeline_transforms_the_validation_rows(kind, three_classes, saved_by
         kind().fit(X, y, X_val=X)
     with pytest.raises(ValueError, match="not both"):
         kind().fit(X, y, **validation, eval_set=(X, y))
+
+
+def test_log_probabilities_follow_the_offset_and_may_be_infinite(three_classes):
+    X, y = three_classes
+    estimator, offset = BoostClassifier(n_estimators=3).fit(X, y), np.tile([0, 1, -1e4], (len(X), 1))
+    logs = estimator.predict_log_proba(X, offset)
+    np.testing.assert_allclose(np.exp(logs), estimator.predict_proba(X, offset))
+    assert (logs[:, 2] < -700).all()
+    assert estimator.score(X, y, offset=offset) == (logs.argmax(axis=1) == y).mean()
+
+
+@pytest.fixture
+def claims(three_classes):
+    X, rng = three_classes[0], np.random.default_rng(1)
+    extras = {"offset": rng.normal(size=len(X)), "groups": rng.integers(0, 40, len(X))}
+    return X, rng.poisson(np.exp(extras["offset"] + X[:, 0] / 2)), extras
+
+
+def test_offsets_and_groups_are_routed_to_each_fold(claims):
+    X, y, extras = claims
+    booster, folds = BoostRegressor("poisson", n_estimators=5, validation_fraction=0.3), GroupKFold(2)
+    expected = []
+    for fitted, tested in folds.split(X, y, extras["groups"]):
+        fold = clone(booster).fit(X[fitted], y[fitted], **{k: v[fitted] for k, v in extras.items()})
+        expected.append(r2_score(y[tested], fold.predict(X[tested], extras["offset"][tested])))
+    with config_context(enable_metadata_routing=True):
+        booster.set_fit_request(offset=True, groups=True).set_score_request(offset=True)
+        pipeline = make_pipeline(StandardScaler(), booster.set_predict_request(offset=True))
+        scores = cross_validate(pipeline, X, y, cv=folds, params=extras)["test_score"]
+        search = GridSearchCV(pipeline, {"boostregressor__max_depth": [None]}, cv=folds).fit(X, y, **extras)
+        predictions = search.best_estimator_.predict(X, offset=extras["offset"])
+    np.testing.assert_allclose(scores, expected)
+    np.testing.assert_allclose(search.best_score_, np.mean(expected))
+    np.testing.assert_allclose(predictions, booster.fit(X, y, **extras).predict(X, extras["offset"]))
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_poisson_deviance"])
+def test_scoring_that_drops_the_offset_warns(claims, scoring):
+    X, y, extras = claims
+    with pytest.warns(UserWarning, match="predicts without one"):
+        cross_validate(BoostRegressor("poisson", n_estimators=2), X, y, cv=2, scoring=scoring, params=extras)
+
+
+def test_an_offset_is_refused_where_the_classes_have_two_orders(three_classes):
+    X, y = three_classes
+    y = pd.Categorical.from_codes(y.clip(0, 1), ["low", "high"], ordered=True)
+    with pytest.raises(ValueError, match="offset is ambiguous"):
+        BoostClassifier(n_estimators=1).fit(X, y, offset=X[:, 0])
+    estimator = BoostClassifier(n_estimators=1).fit(X, y, offset=0)
+    with pytest.raises(ValueError, match="offset is ambiguous"):
+        estimator.predict(X, offset=pl.Series(X[:, 0]))
