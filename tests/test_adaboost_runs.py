@@ -1,5 +1,7 @@
 """How the AdaBoosts stop, continue and keep their history."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from variants import make_data
@@ -60,6 +62,16 @@ def test_each_class_ends_by_itself_also_across_a_continuation():
     np.testing.assert_allclose(model.history["error_bound"].sum(axis=1), model.history["train_loss"])
     first = boostcore.train(LINE, y, "adaboost", n_estimators=3)
     np.testing.assert_equal(boostcore.train(LINE, y, init_model=first, n_estimators=5).history, model.history)
+
+
+@pytest.mark.parametrize("n_rounds", [1, 3])
+def test_a_model_without_state_continues_exactly(n_rounds):
+    """As one from a file of format 1 does."""
+    y = np.repeat([0, 1, 2], 20)
+    whole = boostcore.train(LINE, y, "adaboost", n_estimators=8)
+    first = dataclasses.replace(whole.truncated(n_rounds), state=None)
+    continued = boostcore.train(LINE, y, init_model=first, n_estimators=8 - n_rounds)
+    np.testing.assert_equal(continued.history, whole.history)
 
 
 def test_a_finished_class_trains_again_on_other_rows():

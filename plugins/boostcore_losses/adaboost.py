@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, Trees, check_choice
-from boostcore_losses.exponential import log_odds
+from boostcore.plugin import Fit, Floats, check_choice
+from boostcore_losses.exponential import Leaves, log_odds
 from boostcore_losses.one_vs_rest import OneVsRest
 
 
@@ -15,23 +15,18 @@ class AdaBoost(OneVsRest):
 
     criterion: str = "error"
 
+    has_votes = True
+
     def __post_init__(self) -> None:
         check_choice("criterion", self.criterion, ("error", "gini"))
 
-    def signs(self, trees: Trees, shares: Floats) -> np.ndarray:
-        signs = super().signs(trees, shares)
-        if self.criterion == "error" and shares.shape[1] == 2:
-            # A least-error stump votes both ways, so only its polarity is free.
-            says_right = shares[:, 0, 0] + shares[:, 1, 1] >= shares[:, 0, 1] + shares[:, 1, 0]
-            signs[:, 0], signs[:, 1] = ~says_right, says_right
-        return signs
+    def values(self, fit: Fit, leaves: Leaves, error: Floats) -> Floats:
+        alpha = log_odds(fit, error)[:, None] / 2
+        return np.where(self.says_plus(leaves.W), alpha, -alpha)
 
-    def values(self, fit: Fit, trees: Trees, shares: Floats, totals: Floats) -> Floats:
-        votes = np.array([[log_odds(error, fit.n_rows) / 2] for error in self.errors(trees, shares).tolist()])
-        return np.where(self.signs(trees, shares), votes, -votes)
-
-    def notes(self, values: Floats) -> dict[str, Floats]:
-        return {"vote": np.abs(values[:, 0])}
-
-    def ends_class(self, error: float) -> bool:
-        return error == 0
+    def says_plus(self, W: Floats) -> np.ndarray:
+        if self.criterion == "gini" or W.shape[1] != 2:
+            return super().says_plus(W)
+        # A least-error stump votes both ways, so only its polarity is free.
+        plus_is_right = W[:, 0, 0] + W[:, 1, 1] >= W[:, 0, 1] + W[:, 1, 0]
+        return plus_is_right[:, None] == [False, True]

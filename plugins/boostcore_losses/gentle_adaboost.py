@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, Trees
+from boostcore.plugin import Fit, Floats
+from boostcore_losses.exponential import Leaves
 from boostcore_losses.one_vs_rest import OneVsRest
 
 
 class GentleAdaBoost(OneVsRest):
     """AdaBoost by Newton steps: leaves hold their weighted mean label."""
 
-    def values(self, fit: Fit, trees: Trees, shares: Floats, totals: Floats) -> Floats:
-        negative, positive = shares[..., 0], shares[..., 1]
-        weight = positive + negative + fit.l2_regularization / totals[:, None]
-        return np.divide(positive - negative, weight, out=np.zeros_like(weight), where=weight > 0)
+    def values(self, fit: Fit, leaves: Leaves, error: Floats) -> Floats:
+        minus, plus = leaves.W[..., 0], leaves.W[..., 1]
+        both = plus + minus + fit.l2_regularization / leaves.weight[:, None]
+        return np.divide(plus - minus, both, out=np.zeros_like(both), where=both > 0)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from boostcore.plugin import Fit, Step, Stop, check_number
-from boostcore_losses.labels import own_cells
 from boostcore_losses.robust_logit import RobustLogit
 
 
@@ -22,10 +21,8 @@ class LogitBoost(RobustLogit):
         check_number("z_max", self.z_max)
 
     def round(self, fit: Fit) -> Step | Stop:
-        # Least squares on z with weights h is the Newton tree for the gradient z h.
-        gradient, hessian = fit.statistics.gradient.reshape(-1), fit.statistics.hessian.reshape(-1)
-        # |z| is 1 / p for a row's own class. For the others it is 1 / (1 - p), and few have a p that large.
-        own, others = own_cells(fit.y), np.flatnonzero(gradient > max(0, 1 - 1 / self.z_max))
-        gradient[own] = np.maximum(gradient.take(own), -self.z_max * hessian.take(own))
-        gradient[others] = np.minimum(gradient.take(others), self.z_max * hessian.take(others))
+        # Least squares on z with weights h is the Newton tree for g = z h, so |z| <= z_max is a limit on g.
+        for k in fit.outputs:
+            g, limit = fit.statistics.gradient[k], self.z_max * fit.statistics.hessian[k]
+            np.clip(g, -limit, limit, out=g)
         return super().round(fit)

@@ -1,129 +1,59 @@
-"""SAMME and SAMME.R (Zhu, Zou, Rosset and Hastie 2009): AdaBoost with one tree a round for all classes."""
+"""SAMME and SAMME.R (Zhu, Zou, Rosset and Hastie 2009): AdaBoost with one tree a round for all K classes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boostcore.plugin import (
-    Fit,
-    Floats,
-    Link,
-    Statistics,
-    Step,
-    Stop,
-    Trees,
-    check_choice,
-    cross_entropy,
-    exp,
-    log,
-    sum_classes,
-    total,
-)
+from boostcore import plugin
+from boostcore.plugin import Fit, Floats, Link, Statistics, Step, Stop, Trees, exp, log, sum_classes, total
 from boostcore_losses import exponential
-from boostcore_losses.exponential import (
-    AT_CHANCE,
-    LARGEST_EXPONENT,
-    LEAST_EDGE,
-    LEAST_EXACT_ERROR,
-    PERFECT,
-    Exponential,
-)
+from boostcore_losses.exponential import AT_CHANCE, PERFECT, Exponential, Leaves
 from boostcore_losses.labels import own_cells
 
 
 class AllClasses(Exponential):
-    """The loss exp(-scale (F[y] - mean F)), and trees whose leaves hold a value for every class.
+    """The loss exp(-scale (F[y] - mean F)), and trees whose leaves hold a value for every class."""
 
-    A subclass gives `step`. Its `shares` have shape (leaves, classes): the part of the row weight that each
-    leaf has of each class.
-    """
-
-    criterion = "gini"
     # The loss vanishes once every row's own score is above its mean, though another may be higher still.
     converged_at = -math.inf
 
-    def scale(self, n_classes: int) -> float:
+    def scale(self, K: int) -> float:
         return 1.0
 
-    def step(self, fit: Fit, trees: Trees, shares: Floats, weight: float, error: float) -> Step:
-        """`weight` is the summed row weight, and `error` the share outside each leaf's heaviest class."""
+    def step(self, fit: Fit, tree: Trees, leaves: Leaves, error: float) -> Step:
         raise NotImplementedError
 
-    def exponents(self, y: np.ndarray, scores: Floats, mean: Floats | float | None = None) -> Floats:
-        exponents = scores.take(own_cells(y))
-        np.subtract(sum_classes(scores) / len(scores) if mean is None else mean, exponents, out=exponents)
-        exponents *= self.scale(len(scores))
-        return exponents
+    def link(self, n_outputs: int) -> Link:
+        return Link("softmax", self.scale(n_outputs))
 
     def loss(self, y: np.ndarray, scores: Floats) -> Floats:
-        return exp(self.exponents(y, scores))
+        return exp(self._exponents(scores, own_cells(y), _mean(scores)))
 
     def row_weights(self, y: np.ndarray, scores: Floats) -> Floats:
-        exponents = self.exponents(y, scores)
-        return exp(exponents - exponents.max())
+        return _relative_exp(self._exponents(scores, own_cells(y), _mean(scores)))
 
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        """Also leaves the row weights in their buffer, with mean 1, since the loss itself may underflow."""
-        # Every row has had the same sum added to its scores, so one row's mean is that of all. This keeps
-        # the cost from growing with the classes.
-        mean = total(scores[:, 0]) / fit.n_outputs if fit.round_index and fit.offset is None else None
-        losses = self.exponents(fit.y, scores, mean)
-        largest = losses.max()
-        losses -= largest
-        exp(losses, out=losses)
-        np.multiply(losses, fit.n_rows / fit.total(losses), out=_weights(fit))
-        losses *= exp(largest) if largest < LARGEST_EXPONENT else math.inf
-        return Statistics(losses)
-
-    def link(self, n_classes: int) -> Link:
-        return Link("softmax", self.scale(n_classes))
+        losses = exp(self._exponents(scores, *_own_and_mean(fit, scores)))
+        return Statistics(exponential.flag_overflow(losses))
 
     def round(self, fit: Fit) -> Step | Stop:
-        trees, weights = self._grow(fit)
-        if fit.in_sample is not None or _minority(weights) <= LEAST_EXACT_ERROR * total(weights):
-            leaves = trees.leaf_of_row(0)
-            weights = exponential.count_all_rows(fit, leaves, fit.y, _weights(fit), weights.shape)
-        weight = total(weights)
-        shares = exponential.as_shares(weights, weight)
-        error = _minority(shares)
-        # After a random tree at chance, the next draw may do better.
-        if error > 1 - 1 / fit.n_outputs - LEAST_EDGE and not fit.is_randomised:
+        K, w = fit.n_outputs, _relative_exp(self._exponents(fit.scores, *_own_and_mean(fit, fit.scores)))
+        w *= fit.n_rows / fit.total(w)
+        tree, W = (exponential.grow_on_two_classes if K == 2 else _grow_on_classes)(fit, w, self.criterion)
+        leaves = exponential.weigh_leaves(fit, tree, W, lambda _: (fit.y, w))
+        [error] = exponential.minority(leaves.W)
+        if not exponential.beats_chance(fit, error, K):
             return Stop(AT_CHANCE)
-        step = self.step(fit, trees, shares, weight, error)
-        margins = step.values[0] - total(step.values[0], keep=1)[:, None] / fit.n_outputs
-        normaliser = total(shares * exp(-fit.learning_rate * self.scale(fit.n_outputs) * margins))
-        notes = {"weighted_error": error, "normaliser": normaliser, **step.notes}
-        if fit.n_outputs == 2:  # with more, a row can be wrong and yet have a loss below 1
-            notes["error_bound"] = fit.total(fit.statistics.loss) / fit.n_rows * normaliser
-        return Step(trees, step.values, notes, step.stop_reason)
+        step = self.step(fit, tree, leaves, error)
+        Z = total(leaves.W * exp(-fit.learning_rate * self.scale(K) * _centred(step.values)))
+        notes = {"weighted_error": error, "normaliser": Z, **step.notes}
+        if K == 2:  # with more, a row can be wrong and yet have a loss below 1
+            notes["error_bound"] = fit.total(fit.statistics.loss) / fit.n_rows * Z
+        return replace(step, notes=notes)
 
-    def _grow(self, fit: Fit) -> tuple[Trees, Floats]:
-        if fit.n_outputs == 2:
-            trees = exponential.grow_on_two_classes(fit, _weights(fit), self.criterion)
-            return trees, exponential.weights_by_sign(trees)[0]
-        nudges = _tie_breakers(fit)
-        trees = fit.grow_on_classes(_weights(fit) * nudges.take(fit.y), criterion=self.criterion)
-        return trees, trees.class_weights(fit.n_outputs)[0] / nudges
-
-
-def _tie_breakers(fit: Fit) -> Floats:
-    """Class factors within 1e-9 of 1 that change every round, once each class has had a round of its own.
-
-    Balanced, separable classes tie exactly. If the same one always won, some would never be split off.
-    """
-    if fit.round_index < fit.n_outputs:
-        return np.ones(fit.n_outputs)
-    return 1 + 1e-9 * (np.arange(fit.n_outputs) * (fit.round_index**2 * 0.6180339887498949) % 1)
-
-
-def _weights(fit: Fit) -> Floats:
-    return fit.buffer("weights")[1]
-
-
-def _minority(weights: Floats) -> float:
-    """Summed from the lighter classes, since a difference of totals would lose a tiny error."""
-    return total(np.sort(weights, axis=1)[:, :-1])
+    def _exponents(self, scores: Floats, own: np.ndarray, mean: Floats | float) -> Floats:
+        return (scores.take(own) - mean) * -self.scale(len(scores))
 
 
 @dataclass(kw_only=True)
@@ -133,28 +63,61 @@ class Samme(AllClasses):
     criterion: str = "gini"
 
     def __post_init__(self) -> None:
-        check_choice("criterion", self.criterion, ("gini", "error"))
+        plugin.check_choice("criterion", self.criterion, ("gini", "error"))
 
-    def step(self, fit: Fit, trees: Trees, shares: Floats, weight: float, error: float) -> Step:
-        vote = max(0.0, exponential.log_odds(error, fit.n_rows) + float(log(fit.n_outputs - 1)))
-        values = np.zeros((1, *shares.shape))
-        values[0, np.arange(len(shares)), shares.argmax(axis=1)] = vote
-        return Step(trees, values, {"vote": fit.learning_rate * vote}, None if error else PERFECT)
+    def step(self, fit: Fit, tree: Trees, leaves: Leaves, error: float) -> Step:
+        K = fit.n_outputs
+        alpha = np.maximum(exponential.log_odds(fit, error) + log(K - 1), 0)
+        is_heaviest = leaves.W.argmax(axis=2, keepdims=True) == np.arange(K)
+        notes = {"vote": fit.learning_rate * alpha}
+        return Step(tree, alpha * is_heaviest, notes, None if error else PERFECT)
 
 
 class SammeR(AllClasses):
     """Multi-class AdaBoost whose leaves hold their weighted log class shares."""
 
-    def scale(self, n_classes: int) -> float:
-        return 1 / (n_classes - 1)
+    def scale(self, K: int) -> float:
+        return 1 / (K - 1)
 
-    def step(self, fit: Fit, trees: Trees, shares: Floats, weight: float, error: float) -> Step:
-        logs = exponential.smoothed_logs(fit, shares, weight)
-        values = (fit.n_outputs - 1) * (logs - total(logs, keep=1)[:, None] / fit.n_outputs)
-        is_last = not error and self._is_certain(fit)
-        return Step(trees, values[None], stop_reason=PERFECT if is_last else None)
+    def step(self, fit: Fit, tree: Trees, leaves: Leaves, error: float) -> Step:
+        values = (fit.n_outputs - 1) * _centred(exponential.smoothed_log(fit, leaves))
+        return Step(tree, values, stop_reason=PERFECT if not error and self._is_certain(fit) else None)
 
     def _is_certain(self, fit: Fit) -> bool:
         """A perfect tree's smoothed leaves still raise the probabilities, until they are all but 1."""
-        losses = cross_entropy(fit.y, self.scale(fit.n_outputs) * fit.scores)
+        losses = plugin.cross_entropy(fit.y, self.scale(fit.n_outputs) * fit.scores)
         return fit.total(losses) <= Exponential.converged_at
+
+
+def _mean(scores: Floats) -> Floats:
+    return sum_classes(scores) / len(scores)
+
+
+def _own_and_mean(fit: Fit, scores: Floats) -> tuple[np.ndarray, Floats | float]:
+    """Rounds add the same sum to every row, so one row's mean serves, at a cost that K does not raise."""
+    is_shared = fit.round_index > 1 and fit.offset is None
+    return fit.cached(lambda fit: own_cells(fit.y)), total(scores[:, 0]) / len(
+        scores
+    ) if is_shared else _mean(scores)
+
+
+def _centred(values: Floats) -> Floats:
+    """Each leaf's values, less their mean over the classes."""
+    return values - total(values, keep=2)[..., None] / values.shape[2]
+
+
+def _relative_exp(exponents: Floats) -> Floats:
+    """exp, up to a common factor: the weights must stay useful after the loss itself has underflowed."""
+    exponents -= exponents.max()
+    return exp(exponents, out=exponents)
+
+
+def _grow_on_classes(fit: Fit, w: Floats, criterion: str) -> tuple[Trees, Floats]:
+    """Balanced, separable classes tie exactly. If the same one always won, some would never be split off.
+
+    So once each class has had a round, splits see class factors within 1e-9 of 1 that change every round.
+    """
+    K, turn = fit.n_outputs, fit.round_index**2 * 0.6180339887498949
+    nudges = 1 + 1e-9 * (fit.round_index >= K) * (np.arange(K) * turn % 1)
+    tree = fit.grow_on_classes(w * nudges.take(fit.y), criterion=criterion)
+    return tree, tree.class_weights(K) / nudges
