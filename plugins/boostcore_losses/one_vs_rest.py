@@ -69,15 +69,12 @@ class OneVsRest(Exponential):
     def _finish_classes(self, fit: Fit, step: Step, weight: Floats, final_loss: Floats) -> Step | Stop:
         """A class finishes before a tree that is of no use, or after a perfect vote."""
         error, bound = step.notes["weighted_error"], step.notes["error_bound"]
-        is_useful = exponential.beats_chance(fit, error, 2) & (
-            weight > self.converged_at / (2 * fit.n_outputs)
-        )
-        is_perfect, kept = self.has_votes & (error == 0), np.flatnonzero(is_useful)
-        if not len(kept):
+        has_converged = weight <= self.converged_at / (2 * fit.n_outputs)
+        is_useful = exponential.beats_chance(fit, error, 2) & ~has_converged
+        if not is_useful.any():
             return Stop(AT_CHANCE if fit.n_outputs == 2 else ALL_FINISHED)
-        final_loss[step.trees.outputs] = np.where(
-            is_useful, np.where(is_perfect, bound, 0), weight / fit.n_rows
-        )
+        is_perfect, kept = self.has_votes & (error == 0), np.flatnonzero(is_useful)
+        final_loss[step.trees.outputs] = np.select([~is_useful, is_perfect], [weight / fit.n_rows, bound])
         trees, notes = step.trees.take(kept), _by_class(fit, step, kept, final_loss)
         reason = PERFECT if len(kept) == len(fit.outputs) else ALL_FINISHED
         state = {"final_loss": final_loss}
