@@ -175,6 +175,51 @@ def test_compare_takes_every_role(run, frame):
         pd.testing.assert_frame_equal(found, expected)
 
 
+@pytest.mark.parametrize(
+    ("words", "scores"),
+    [
+        ("--target count --loss poisson", [""]),
+        ("--target up", ["_True"]),
+        ("--target y2 --target =y,1", ["_y2", "_=y,1"]),
+        ("--target y2 --loss quantile --loss-params quantiles=0.1,0.9", ["_0.1", "_0.9"]),
+        ("--target up --loss ordinal", [""]),
+        ("--target y2 --loss normal --offset base", ["_0", "_1"]),
+        ("--target grade --offset base --offset y2", ["_low", "_mid", "_top"]),
+    ],
+)
+def test_explanations_are_the_models(run, frame, site, monkeypatch, words, scores):
+    monkeypatch.setattr("boostcore._cli.predict._CELLS_PER_WRITE", 500)
+    install(site, "normal")
+    install(site, "ordinal")
+    frame["day"] = pd.date_range("2024-01-01", periods=120)
+    save(
+        frame, "shop", "day", *(name for name in frame.columns[2:] if name in words.split() or name == "base")
+    )
+    run(f"train data.csv --offset base {words} {FIT}")
+    model = boostcore.load("model")
+    expected = model.explain(frame, offset=frame[list(model.notation.offsets)].values)
+    assert not run("predict model data.csv --explain --output out.parquet").err
+    written = pd.read_parquet("out.parquet")
+    for index, score in enumerate(scores):
+        names = [f"contribution_{name}{score and '_to'}{score}" for name in ("a", "b", "shop", "day")]
+        np.testing.assert_array_equal(written[names], expected.values.reshape(120, 4, -1)[..., index])
+        base_values = expected.base_values.reshape(120, -1)[:, index]
+        np.testing.assert_array_equal(written["base_value" + score], base_values)
+    Path("empty.csv").write_text(Path("data.csv").read_text().split("\n")[0])
+    assert table(run("predict model empty.csv --explain")) == [list(written)]
+
+
+def test_explanations_of_sparse_rows_add_up_and_have_a_limit(run):
+    Path("data.svm").write_text("0.5 1:1\n1.5 2:2\n" * 30)
+    run(f"train data.svm {FIT}")
+    header, values = numbers(run("predict model data.svm --explain"))
+    assert header == ["prediction", "base_value", "contribution_0", "contribution_1", "contribution_2"]
+    np.testing.assert_allclose(values[:, 1:].sum(axis=1), values[:, 0])
+    Path("data.svm").write_text("0.5 1:1\n1.5 20000:2\n" * 30)
+    run(f"train data.svm {FIT}")
+    assert "20,000" in run("predict model data.svm --explain", 1).err
+
+
 def test_a_refused_target_is_located_in_its_file(run, frame):
     save(frame, "count")
     frame.loc[40, "count"] = -7

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from boostcore import limits
 from boostcore._base.atomic import open_atomically
 from boostcore._base.numerics import argmax
 from boostcore._base.parameters import PARAMETER_NAMES
@@ -20,6 +22,7 @@ from boostcore.model import Model
 from boostcore.storage import load
 
 _CELLS_PER_WRITE = 2_000_000
+_MOST_EXPLAINED = 20_000
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 _CSV_SUFFIXES = (".csv", ".txt", "")
 
@@ -33,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--probabilities", action="store_true", help="Add a column probability_LABEL for each class or label."
     )
+    add("--explain", action="store_true", help="Add each score's base value and each feature's SHAP value.")
     keep = "A column of FILE, such as an ID, to copy to the output."
     options.add_option(parser, "keep", metavar="COLUMN", action="append", default=[], help=keep)
     data.add_offset_options(parser)
@@ -83,16 +87,17 @@ def _predict(model: Model, batches: Iterable[Any], args: argparse.Namespace) -> 
             raise ValueError(f"the output would have {count} columns named {name!r}. Rename one in the file.")
         return pa.table(list(columns), names=names)
 
-    sample = _results(model, np.zeros((1, model.n_features_in_)), None, args)
+    def results(X: Any, offset: Any, unseen: UnseenLevels) -> list[tuple[str, Any]]:
+        columns = _results(model, model.schema.encode(X, unseen), None if offset is None else offset.T, args)
+        return columns + _explanations(model, X, offset) if args.explain else columns
+
+    sample = results(np.full((1, model.n_features_in_), np.nan), None, UnseenLevels())
     step = max(_CELLS_PER_WRITE // max(len(sample), len(model.start)), 1)
     unseen, kept, n_rows = UnseenLevels(), pa.table({}), 0
     for X, offset, kept in batches:
         for start in range(0, X.shape[0], step):
             rows = slice(start, start + step)
-            matrix = model.schema.encode(X[rows], unseen)
-            yield joined(
-                kept[rows], _results(model, matrix, None if offset is None else offset[rows].T, args)
-            )
+            yield joined(kept[rows], results(X[rows], None if offset is None else offset[rows], unseen))
         n_rows += X.shape[0]
     if not n_rows:
         yield joined(kept, [(name, column[:0]) for name, column in sample])
@@ -115,6 +120,23 @@ def _results(model: Model, matrix: Any, offset: Any, args: argparse.Namespace) -
     if args.probabilities:
         results += zip(("probability" + suffix for suffix in suffixes), outputs, strict=True)
     return results
+
+
+def _explanations(model: Model, X: Any, offset: Any) -> list[tuple[str, Any]]:
+    """For each score, its base value and each feature's contribution."""
+    n_scores = 1 if model.target.is_mirrored else len(model.start)
+    limits.check_limit("columns for --explain", n_scores * (model.n_features_in_ + 1), _MOST_EXPLAINED)
+    with warnings.catch_warnings(action="ignore"):  # the prediction gives the same ones
+        explanation = model.explain(X, offset=offset)
+    values = explanation.values.reshape(X.shape[0], -1, n_scores)
+    base_values = explanation.base_values.reshape(-1, n_scores)
+    columns, features = [], model.schema.names or range(model.n_features_in_)
+    # The one score of two classes speaks for the second.
+    for score, suffix in enumerate(_suffixes(model, len(model.start))[-n_scores:]):
+        names = (f"contribution_{name}{suffix and '_to'}{suffix}" for name in features)
+        columns += [("base_value" + suffix, base_values[:, score])]
+        columns += zip(names, values[:, :, score].T, strict=True)
+    return columns
 
 
 def _suffixes(model: Model, count: int) -> list[str]:
