@@ -14,6 +14,7 @@ from boostcore._base.numerics import Floats
 from boostcore._base.parameters import REGRESSION_LOSS, Parameters
 from boostcore._train import train
 from boostcore._training.run import Callback
+from boostcore.explanation import Explanation
 from boostcore.inputs import CLASSIFICATION, MULTILABEL, REGRESSION, are_records, count_columns
 from boostcore.inputs._rows import as_narwhals
 from boostcore.inputs._series import declared_order
@@ -117,6 +118,10 @@ class _Booster(BaseEstimator):
         """The accuracy, or for regression R², of `predict`."""
         metric = r2_score if is_regressor(self) else accuracy_score
         return metric(y, self.predict(X, offset), sample_weight=sample_weight)
+
+    def explain(self, X: Any, offset: Any = None) -> Explanation:
+        """SHAP values, as from `Model.explain`."""
+        return self._ask(Model.explain, X, offset)
 
     def apply(self, X: Any) -> np.ndarray:
         """Each row's leaf in each tree, of shape (rows, trees)."""
@@ -273,6 +278,17 @@ class BoostClassifier(ClassifierMixin, _Booster):
     def staged_decision_function(self, X: Any, offset: Any = None) -> Iterator[Floats]:
         """`decision_function` after each round."""
         return map(self._sorted, self._ask(Model.staged_decision_function, X, offset))
+
+    def explain(self, X: Any, offset: Any = None) -> Explanation:
+        """SHAP values, as from `Model.explain`, but in the order of `classes_`."""
+        found = super().explain(X, offset)
+        values, names = found.values, found.output_names
+        if names is not None and len(names) == len(self.classes_):
+            names = self._sorted(np.array([names], object))[0].tolist()
+        values = self._sorted(values.reshape(-1, *values.shape[2:])).reshape(values.shape)
+        return dataclasses.replace(
+            found, values=values, base_values=self._sorted(found.base_values), output_names=names
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

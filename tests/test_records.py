@@ -124,6 +124,7 @@ def test_every_method_takes_records(model, frame, y):
     names = ["predict", "predict_proba", "decision_function"]
     methods = [getattr(owner, name) for owner in (model, classifier) for name in [*names, "apply"]]
     methods += [regressor.predict, classifier.predict_log_proba, lambda X: export.encode(model, X)]
+    methods += [lambda X: model.explain(X).values, lambda X: classifier.explain(X).values]
     staged = [getattr(owner, f"staged_{name}") for owner in (model, classifier) for name in names]
     records = as_records(frame[frame.columns[::-1]])
     for X, rows in (records, frame), (tuple(records[:3]), frame[:3]), (records[0], frame[:1]):

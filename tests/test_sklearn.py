@@ -251,3 +251,24 @@ def test_an_offset_is_refused_where_the_classes_have_two_orders(three_classes):
     estimator = BoostClassifier(n_estimators=1).fit(X, y, offset=0)
     with pytest.raises(ValueError, match="offset is ambiguous"):
         estimator.predict(X, offset=pl.Series(X[:, 0]))
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("levels", [["low", "high"], ["low", "middle", "high"]], ids=len)
+def test_explanations_follow_the_sorted_classes(three_classes, levels, ordered):
+    X, y = three_classes[0][:, : len(levels)], three_classes[1] % len(levels)  # as many features as classes
+    estimator = BoostClassifier(n_estimators=4).fit(X, pd.Categorical.from_codes(y, levels, ordered))
+    explanation, logs = estimator.explain(X), estimator.predict_log_proba(X)
+    scores = logs[:, 1] - logs[:, 0] if len(levels) == 2 else estimator.decision_function(X)
+    np.testing.assert_allclose(explanation.base_values + explanation.values.sum(axis=1), scores, atol=1e-9)
+    assert explanation.output_names == (None if len(levels) == 2 else estimator.classes_.tolist())
+
+
+def test_explanations_of_values_and_labels_add_up(claims):
+    X, y, extras = claims
+    offset = extras["offset"]
+    regressor = BoostRegressor(n_estimators=3).fit(X, y, offset=offset)
+    labeller = BoostClassifier(n_estimators=3).fit(X, np.column_stack([y > 0, y > 1]), offset=offset)
+    for estimator, method in (regressor, regressor.predict), (labeller, labeller.decision_function):
+        found = estimator.explain(X, offset)
+        np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), method(X, offset), atol=1e-9)
