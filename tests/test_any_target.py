@@ -380,6 +380,20 @@ def test_compare_has_no_p_values_if_all_rows_depend_on_each_other():
     assert "p_paired" not in comparison.to_csv()
 
 
+def test_compare_gives_the_yardstick_its_offset_and_its_own_baseline():
+    loss, y = type("Centred", (SquaredError,), {"depends_on": "all"}), VALUES + OFFSET
+    test_set = EvalSet(X[300:], y[300:], offset=OFFSET[300:])
+    keywords = {"offset": OFFSET[:300], "n_estimators": 3}
+    comparison = compare(X[:300], y[:300], [loss], test_set=test_set, **keywords)
+    model = boostcore.train(X[:300], y[:300], loss, eval_set=test_set, tuning="off", **keywords)
+    assert comparison["Centred"].test_loss == pytest.approx(model.history["eval_loss"][-1])
+    assert comparison.baseline.test_loss == pytest.approx(
+        np.mean((VALUES[300:] - VALUES[:300].mean()) ** 2) / 2
+    )
+    by_metric = compare(X[:300], y[:300], [loss], test_set=test_set, eval_metric="mae", **keywords)
+    assert by_metric.to_records()[0]["p_baseline"] < 0.05
+
+
 def test_compare_takes_offsets_and_several_columns():
     counts = np.random.default_rng(1).poisson(np.exp(OFFSET + X[:, 0]))
     comparison = compare(X, counts, task="regression", offset=OFFSET, folds=2, curves=True, n_estimators=20)

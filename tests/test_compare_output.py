@@ -51,7 +51,7 @@ def test_json_is_strict(comparison):
 
 def test_the_report_is_one_inert_file(comparison):
     page = comparison.to_html()
-    assert re.findall(r'(?:src|href)="([^,"]*)', page) == ["data:image/svg+xml;base64"] * 6
+    assert re.findall(r'(?:src|href)="([^,"]*)', page) == ["data:image/svg+xml;base64"] * 7
     for html in (page, comparison._repr_html_()):
         assert "<script" not in html
         assert "&lt;script&gt;" in html
@@ -60,8 +60,8 @@ def test_the_report_is_one_inert_file(comparison):
 @pytest.mark.parametrize("plot", [plots.error_by_round, plots.loss_by_round, plots.error_by_time])
 def test_plots_name_every_line(comparison, plot):
     ax = plot(comparison, Figure().subplots())
-    assert {text.get_text() for text in ax.texts} == set(NAMES)
-    assert len({line.get_color() for line in ax.lines}) == len(NAMES)
+    assert {text.get_text() for text in ax.texts} - {"(baseline)"} == set(NAMES)
+    assert len({line.get_color() for line in ax.lines}) == len(ax.texts)
 
 
 @pytest.fixture

@@ -62,7 +62,8 @@ def test_each_worker_takes_one_thread(monkeypatch):
     threads = []
 
     def record(candidate, split, parameters, *_):
-        threads.append(parameters.n_jobs)
+        if not candidate.is_baseline:
+            threads.append(parameters.n_jobs)
         return "not run"
 
     monkeypatch.setattr("boostcore.comparison._run.evaluate", record)

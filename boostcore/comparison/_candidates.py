@@ -38,6 +38,11 @@ class Candidate:
     loss_params: dict[str, Any] = field(default_factory=dict)
     task: str | None = None  # None if it did not load
     failure: str | None = None
+    n_parameters: int = 0  # of losses that coincide, the one with the fewest is shown
+    is_baseline: bool = False
+
+
+BASELINE = Candidate("(baseline)", is_baseline=True)
 
 
 def make_grid(max_leaf_nodes: Any, learning_rate: Any, is_tuned: bool) -> list[Setting]:
@@ -134,7 +139,7 @@ def _load(name: str, given: Any, loss_params: Mapping[str, Any]) -> Candidate:
     except PluginError as error:
         return Candidate(name, given, own, loss.task, str(error))
     resolve_loss(loss, own)
-    return Candidate(name, given, own, loss.task)
+    return Candidate(name, given, own, loss.task, n_parameters=len(defaults))
 
 
 def _name_peers(peers: Any) -> list[str]:

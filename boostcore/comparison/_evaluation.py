@@ -13,7 +13,10 @@ from boostcore._base.numerics import Floats
 from boostcore._base.parameters import TUNED_PARAMETERS, Parameters
 from boostcore._base.signals import is_from_signal_handler
 from boostcore._train import train_prepared
+from boostcore._training.suiting import suit_rows
+from boostcore.comparison._baseline import Baseline
 from boostcore.comparison._candidates import Candidate
+from boostcore.comparison._criterion import Criterion
 from boostcore.comparison._measures import Measure, Stage
 from boostcore.comparison._peer_models import PeerModel, import_peer
 from boostcore.comparison._splits import Split
@@ -21,11 +24,12 @@ from boostcore.inputs import REGRESSION, Matrix, Rows, Schema, Target
 from boostcore.inputs._columns import Columns
 from boostcore.model import Model
 from boostcore.plugin._loss import has_state
-from boostcore.plugin._registry import PluginError, resolve_loss
+from boostcore.plugin._registry import PluginError, load_loss, resolve_loss
 
 CURVE_POINTS = 30
 _CURVE_STEP = 1.2  # from one recorded round to the next, where the rounds are not given
 MARGIN_SHARES = np.linspace(0, 1, 501)
+_KEPT_BY_DEFAULT_PEERS = ("random_state", "n_jobs", "monotonic_cst", "interaction_cst")
 
 
 class Fitted(Protocol):
@@ -39,11 +43,12 @@ class Fitted(Protocol):
 
 
 class Curves(NamedTuple):
-    """For classes, the error rate and the log loss; for regression, both are the RMSE."""
+    """For classes, the error rate and the log loss; for regression, all are the RMSE."""
 
     rounds: np.ndarray
     test_error: Floats
     train_loss: Floats
+    test_loss: Floats
 
 
 @dataclass(frozen=True)
@@ -56,58 +61,89 @@ class Evaluation:
     train_seconds: float
     predict_seconds: float
     note: str | None
-    curves: Curves | None = None
-    margins: Floats | None = None  # quantiles at MARGIN_SHARES
+    auc: float | None
+    recall_parts: Floats | None  # as `Measure` gives them
+    metric: float | None  # the criterion, unless it is one of the means above
+    terms: np.ndarray | None  # what the paired test takes, unless that is `mistakes`
+    curves: Curves | None
+    margins: Floats | None  # quantiles at MARGIN_SHARES
+
+
+class Judging(NamedTuple):
+    """How every candidate is measured."""
+
+    yardstick: Candidate | None
+    criterion: Criterion
+    curves: bool
 
 
 def evaluate(
-    candidate: Candidate, split: Split, parameters: Parameters, yardstick: Candidate | None, curves: bool
+    candidate: Candidate, split: Split, parameters: Parameters, judging: Judging
 ) -> Evaluation | str:
     """Return the measures, or why the candidate failed."""
     try:
-        return candidate.failure or _evaluate(candidate, split, parameters, yardstick, curves)
+        return candidate.failure or _evaluate(candidate, split, parameters, judging)
     except Exception as error:
         if is_from_signal_handler(error):
             raise
         return str(error) if type(error) in (PluginError, ValueError) else f"{type(error).__name__}: {error}"
 
 
-def _evaluate(
-    candidate: Candidate, split: Split, parameters: Parameters, yardstick: Candidate | None, curves: bool
-) -> Evaluation:
+def _evaluate(candidate: Candidate, split: Split, parameters: Parameters, judging: Judging) -> Evaluation:
     if candidate.loss is None and parameters.is_tuned():  # the peer keeps its library's defaults
         split = split.whole or split
-        parameters = Parameters(
-            tuning="quick", random_state=parameters.random_state, n_jobs=parameters.n_jobs
-        )
-    model, settings, note, train_seconds = _train(candidate, split, parameters)
-    measure, test = _choose_measure(model, split, yardstick), split.test
+        kept = {name: getattr(parameters, name) for name in _KEPT_BY_DEFAULT_PEERS}
+        parameters = Parameters(tuning="quick", **kept)
+    measure, split = _choose_measure(split, judging.yardstick)
+    criterion, test = judging.criterion, split.test
+    if criterion.metric in ("auc", "average_precision") and not np.ptp(test.y, axis=-1).any():
+        raise ValueError(f"{criterion.label} needs two classes among each split's test rows: test on more")
+    if candidate.is_baseline:
+        model: Fitted = Baseline(split.untested, measure, takes_median=criterion.column == "mae")
+        settings, note, train_seconds = {"learning_rate": 0, "max_leaf_nodes": 1}, None, 0.0
+    else:
+        model, settings, note, train_seconds = _train(candidate, split, parameters)
+    measure = _bind_state(measure, model, judging.yardstick)
     started = time.perf_counter()
     [stage] = model.outputs_at(test.X, [model.n_rounds], test.offset)
     predict_seconds = time.perf_counter() - started
-    mistakes = measure.mistakes(stage, test)
-    mean_loss = float(np.average(measure.losses(stage, test), weights=test.weights))
+    mistakes, losses = measure.mistakes(stage, test), measure.losses(stage, test)
+    mean_loss = float(np.average(losses, weights=test.weights))
     if not (np.isfinite(mean_loss) and np.isfinite(mistakes).all()):
         raise PluginError("its predictions or their errors are not finite")
-    evaluation = Evaluation(
-        mistakes, mean_loss, settings, model.n_rounds, model.n_trees, train_seconds, predict_seconds, note
+    metric, terms = None, losses if criterion.column in ("log_loss", "mae") else None
+    if criterion.metric is not None:
+        metric, terms = criterion.jackknife(stage, test, measure.target, parameters.random_state)
+    has_curves = judging.curves and not candidate.is_baseline
+    return Evaluation(
+        *(mistakes, mean_loss, settings, model.n_rounds, model.n_trees, train_seconds, predict_seconds, note),
+        auc=measure.auc(stage, test),
+        recall_parts=measure.recall_parts(stage, test),
+        metric=metric,
+        terms=terms,
+        curves=_trace(model, split, measure, parameters) if has_curves else None,
+        margins=_margin_quantiles(model, test) if has_curves else None,
     )
-    if not curves:
-        return evaluation
-    traced = _trace(model, split, measure, parameters)
-    return dataclasses.replace(evaluation, curves=traced, margins=_margin_quantiles(model, test))
 
 
-def _choose_measure(model: Fitted, split: Split, yardstick: Candidate | None) -> Measure:
-    target = split.data.target
+def _choose_measure(split: Split, yardstick: Candidate | None) -> tuple[Measure, Split]:
+    """A yardstick must accept the rows that it measures, as it does those that it trains on."""
     if yardstick is None:
-        return Measure(target)
+        return Measure(split.data.target), split
     loss, origin = resolve_loss(yardstick.loss, yardstick.loss_params)
-    if has_state(loss):  # which only a model of that loss has
-        if not isinstance(model, Model) or model.origin != origin:
-            raise ValueError(f"it cannot be measured by {origin}, which learns a state of its own")
-        loss = model.get_loss()
-    return Measure(dataclasses.replace(target, n_outputs=loss.count_outputs(target.width)), loss)
+    target = dataclasses.replace(split.data.target, n_outputs=loss.count_outputs(split.data.target.width))
+    untested = suit_rows(split.untested, target, loss, origin, None)
+    suit_rows(split.test, target, loss, origin, "the test set")
+    return Measure(target, loss), dataclasses.replace(split, untested=untested)
+
+
+def _bind_state(measure: Measure, model: Fitted, yardstick: Candidate | None) -> Measure:
+    if not (yardstick and measure.yardstick and has_state(measure.yardstick)):
+        return measure
+    origin = load_loss(yardstick.loss)[1]
+    if not isinstance(model, Model) or model.origin != origin:  # only a model of that loss has the state
+        raise ValueError(f"it cannot be measured by {origin}, which learns a state of its own")
+    return dataclasses.replace(measure, yardstick=model.get_loss())
 
 
 def _train(
@@ -146,13 +182,14 @@ def _trace(model: Fitted, split: Split, measure: Measure, parameters: Parameters
     rounds = np.unique(np.rint(spaced).astype(int))
     stops, stop_of_round = np.unique(np.minimum(rounds, model.n_rounds), return_inverse=True)
 
-    def follow(rows: Rows, by_row: Callable[[Stage, Rows], np.ndarray]) -> Floats:
+    def follow(rows: Rows, *measures: Callable[[Stage, Rows], np.ndarray]) -> Floats:
         stages = model.outputs_at(rows.X, stops.tolist(), rows.offset)
-        means = [np.average(by_row(stage, rows), weights=rows.weights) for stage in stages]
-        return np.array(means)[stop_of_round]
+        means = [[np.average(m(stage, rows), weights=rows.weights) for m in measures] for stage in stages]
+        return np.array(means)[stop_of_round].T
 
-    train_measure = measure.mistakes if measure.target.task == REGRESSION else measure.losses
-    return Curves(rounds, follow(split.test, measure.mistakes), follow(split.data.training, train_measure))
+    losses = measure.mistakes if measure.target.task == REGRESSION else measure.losses
+    test_error, test_loss = follow(split.test, measure.mistakes, losses)
+    return Curves(rounds, test_error, follow(split.data.training, losses)[0], test_loss)
 
 
 def _margin_quantiles(model: Fitted, rows: Rows) -> Floats | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from boostcore._base.numerics import Floats, argmax
+from boostcore._training.metrics import resolve_metrics
 from boostcore.inputs import CLASSIFICATION, MULTILABEL, REGRESSION, Rows, Target
 from boostcore.plugin._fit import Fit
 from boostcore.plugin._loss import Loss
@@ -15,8 +16,8 @@ _LEAST_PROBABILITY = 1e-15
 
 # The fields of a result that each kind of comparison fills, and what plots call the two measures.
 FIELDS = {
-    CLASSIFICATION: ("errors", "error_rate", "log_loss"),
-    MULTILABEL: ("errors", "error_rate", "log_loss"),
+    CLASSIFICATION: ("errors", "error_rate", "log_loss", "auc"),
+    MULTILABEL: ("errors", "error_rate", "log_loss", "auc"),
     REGRESSION: ("rmse", "mae"),
     BY_LOSS: ("test_loss",),
 }
@@ -67,3 +68,18 @@ class Measure:
         is_labels = self.target.task == MULTILABEL
         right = np.abs(1 - rows.y - outputs) if is_labels else outputs[rows.y, np.arange(len(rows))][None]
         return -np.log(np.maximum(right, _LEAST_PROBABILITY, dtype=float)).mean(axis=0)
+
+    def auc(self, stage: Stage, rows: Rows) -> float | None:
+        if self.target.task == REGRESSION or not np.ptp(rows.y, axis=-1).any():
+            return None
+        return resolve_metrics("auc", self.target, {})[0](rows, stage[0])
+
+    def recall_parts(self, stage: Stage, rows: Rows) -> Floats | None:
+        """For each class or label, the share of all rows that have it and are found, and that have it."""
+        if self.target.task == REGRESSION:
+            return None
+        shares = (np.ones(len(rows)) if rows.weights is None else rows.weights) / len(rows)
+        if self.target.task == MULTILABEL:
+            return np.array([(rows.y * (stage[0] > 0.5)) @ shares, np.atleast_2d(rows.y) @ shares])
+        found = shares * ~self.mistakes(stage, rows)
+        return np.array([np.bincount(rows.y, part, self.target.n_classes) for part in (found, shares)])

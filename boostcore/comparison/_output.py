@@ -7,12 +7,18 @@ from boostcore._base.atomic import open_atomically
 from boostcore.comparison import _report as report
 from boostcore.comparison import _tables as tables
 from boostcore.comparison._result import Results
+from boostcore.comparison._verdict import verdict
 
 Destination = str | os.PathLike[str] | None
 
 
 class Comparison(Results):
     """Iterates over its results, setting by setting and in the order that the losses were given."""
+
+    @property
+    def verdict(self) -> str:
+        """Which is best, which cannot be told apart from it, and whether it beats the baseline."""
+        return verdict(self)
 
     def to_records(self) -> list[dict[str, Any]]:
         """The table's rows as dicts, which `pandas.DataFrame` takes."""

@@ -16,6 +16,7 @@ from boostcore._base.numerics import Floats, softmax
 from boostcore._base.parameters import DEFAULT_ROUNDS, Parameters
 from boostcore._base.threads import count_threads
 from boostcore._training.data import TrainingData
+from boostcore.comparison._peer_constraints import peer_constraints
 from boostcore.comparison._peers import PEERS, default_peer, make_peer
 from boostcore.inputs import MULTILABEL, Matrix, Rows
 from boostcore.plugin._loss import Loss
@@ -76,6 +77,7 @@ class PeerModel:
             self._estimator = default_peer(name, self._n_threads, data.target.classes is None, seed)
         else:
             self._estimator, notes = _matched_peer(name, data, parameters, self._n_threads, seed)
+        self._estimator.set_params(**peer_constraints(name, data, parameters))
         self._parameters = parameters
         self._has_too_many_levels = name == "scikit-learn" and self._levels.max() > _SKLEARN_BINS
         if self._has_too_many_levels:
@@ -259,6 +261,8 @@ def _translate(name: str, parameters: Parameters, n_features: int) -> tuple[dict
     for ours, spellings in _SPELLINGS.items():
         value = getattr(parameters, ours)
         if value == getattr(Parameters, ours) or (ours, value) == ("splitter", "best"):
+            continue
+        if ours == "eval_metric" and not parameters.n_iter_no_change:  # it then only ranks the results
             continue
         if name not in spellings or (ours == "max_bins" and name == "scikit-learn" and value > _SKLEARN_BINS):
             notes.append(f"cannot follow {ours}={value!r}")

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from boostcore._base.checks import check_choice
 from boostcore.comparison._measures import AXIS_NAMES, FIELDS
 from boostcore.comparison._result import Result, Results
-from boostcore.comparison._tables import SIGNIFICANT, format_p, printable
+from boostcore.comparison._tables import format_p, printable
+from boostcore.comparison._verdict import SIGNIFICANT
 
 FIGURE_SIZE = (9.0, 5.0)
 
@@ -29,34 +31,37 @@ def require_matplotlib() -> None:
 
 def error_by_round(comparison: Results, ax: Any = None) -> Any:
     """Test error against rounds."""
-    ax = _draw_curves(comparison, "test_error", ax)
-    _label_errors(comparison, ax)
+    ax = _draw_curves(comparison, "test_error", ax, comparison.baseline.error)
+    _label_y(ax, f"Test {AXIS_NAMES[comparison.kind][0]}", "error_rate" in FIELDS[comparison.kind])
     return ax
 
 
-def loss_by_round(comparison: Results, ax: Any = None) -> Any:
-    """Log loss or RMSE on the training rows against rounds. Unlike each loss's own value, all share it."""
-    ax = _draw_curves(comparison, "train_loss", ax)
-    ax.set_ylabel(f"Training {AXIS_NAMES[comparison.kind][1]}")
+def loss_by_round(comparison: Results, ax: Any = None, rows: str = "training") -> Any:
+    """Log loss or RMSE on the "training" or "test" rows against rounds, whatever each loss minimises."""
+    is_test, baseline = check_choice("rows", rows, ("training", "test")) == "test", comparison.baseline
+    level = (baseline.log_loss or baseline.error) if is_test else np.inf
+    ax = _draw_curves(comparison, "test_loss" if is_test else "train_loss", ax, level)
+    _label_y(ax, f"{rows.title()} {AXIS_NAMES[comparison.kind][1]}")
     return ax
 
 
 def error_by_time(comparison: Results, ax: Any = None) -> Any:
-    """Final test error against training time."""
-    ax, results = _axes(ax), comparison.ranked()
+    """The measure that ranks the results against training time."""
+    ax, results, criterion = _axes(ax), comparison.distinct().ranked(), comparison.criterion
     for result in results:
-        ax.plot(result.train_seconds, result.error, **_style(comparison, result) | {"markersize": 8})
+        ax.plot(result.train_seconds, result.score, **_style(comparison, result) | {"markersize": 8})
     ax.set_xlabel("Training time in seconds")
     ax.set_xscale("log")
     _number_log_x(ax)
-    _scale_y(ax, [result.error for result in results])
-    _label_errors(comparison, ax)
-    _name_points(ax, comparison, results, [(result.train_seconds, result.error) for result in results])
+    _scale_y(ax, [result.score for result in results])
+    _label_y(ax, f"Test {printable(criterion.label)}", criterion.column == "error_rate")
+    _name_points(ax, comparison, results, [(result.train_seconds, result.score) for result in results])
     return ax
 
 
 def p_value_matrix(comparison: Results, ax: Any = None, test: str = "paired") -> Any:
     """For each pair, the one-sided P-value that the row's loss is better than the column's."""
+    comparison = comparison.distinct()
     ax, names = _axes(ax), [_name(result) for result in comparison.ranked()]
     values = comparison.p_values(test).T
     for row, column in zip(*np.triu_indices(len(names), 1), strict=True):
@@ -76,7 +81,8 @@ def p_value_matrix(comparison: Results, ax: Any = None, test: str = "paired") ->
 
 def margin_distribution(comparison: Results, ax: Any = None) -> Any:
     """Each loss's `diagnostics.margins` on the test rows: 1st to 99th percentile, middle half and median."""
-    measured = [(result, result.margins) for result in comparison.ranked() if result.margins is not None]
+    results = comparison.distinct().ranked()
+    measured = [(result, result.margins) for result in results if result.margins is not None]
     if not measured:
         raise ValueError("margins need classes, and compare(..., curves=True)")
     ax = _axes(ax)
@@ -111,6 +117,8 @@ def _name(result: Result) -> str:
 
 def _style(comparison: Results, result: Result) -> dict[str, Any]:
     """The same in every plot."""
+    if result is comparison.baseline:
+        return {"color": "black", "linewidth": 0.8}
     index = comparison.results.index(result)
     return {
         "color": _COLOURS[index % len(_COLOURS)],
@@ -121,8 +129,8 @@ def _style(comparison: Results, result: Result) -> dict[str, Any]:
     }
 
 
-def _draw_curves(comparison: Results, measure: str, ax: Any) -> Any:
-    curves = {result: result.curves for result in comparison.ranked() if result.curves}
+def _draw_curves(comparison: Results, measure: str, ax: Any, baseline: float = np.inf) -> Any:
+    curves = {result: result.curves for result in comparison.distinct().ranked() if result.curves}
     if not curves:
         raise ValueError("no curves were recorded: call compare(..., curves=True)")
     ax, ends, shown = _axes(ax), [], []
@@ -142,8 +150,12 @@ def _draw_curves(comparison: Results, measure: str, ax: Any) -> Any:
     else:
         ax.set_xlim(0, max(lengths) * 1.01)
         ax.xaxis.get_major_locator().set_params(integer=True)
-    _scale_y(ax, shown)
-    _name_points(ax, comparison, list(curves), ends, "#b0b0b0" if len(set(lengths)) > 1 else None)
+    _scale_y(ax, [*shown, min(baseline, *shown)])
+    named = list(curves)
+    if baseline <= max(shown) * 1.1:  # further off, it would squeeze the curves
+        ax.axhline(baseline, zorder=1, **_style(comparison, comparison.baseline))
+        named, ends = [*named, comparison.baseline], [*ends, (max(lengths), baseline)]
+    _name_points(ax, comparison, named, ends, "#b0b0b0" if len(set(lengths)) > 1 else None)
     return ax
 
 
@@ -156,6 +168,8 @@ def _number_log_x(ax: Any) -> None:
 def _scale_y(ax: Any, values: Sequence[float]) -> None:
     """Logarithmic unless the range is narrow; linear near zero, which a converged loss reaches."""
     low, high = min(values, default=0), max(values, default=0)
+    if low < 0:
+        return
     if low < high / 1e4:
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(high) - 3), linscale=0.4)
         ax.set_ylim(0, high * 1.1)
@@ -164,11 +178,10 @@ def _scale_y(ax: Any, values: Sequence[float]) -> None:
         ax.set_ylim(low / 1.1, high * 1.1)
 
 
-def _label_errors(comparison: Results, ax: Any) -> None:
+def _label_y(ax: Any, label: str, is_rate: bool = False) -> None:
     from matplotlib import ticker
 
-    is_rate = "error_rate" in FIELDS[comparison.kind]
-    ax.set_ylabel(f"Test {AXIS_NAMES[comparison.kind][0]}")
+    ax.set_ylabel(label, parse_math=False)
     if ax.get_yscale() == "log":
         low, high = ax.get_ylim()
         ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5, 7) if high < 200 * low else (1,)))

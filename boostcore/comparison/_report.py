@@ -9,12 +9,14 @@ from typing import Any
 from boostcore._version import __version__
 from boostcore.comparison import _plots as plots
 from boostcore.comparison import _tables as tables
+from boostcore.comparison._measures import AXIS_NAMES
 from boostcore.comparison._result import Results
+from boostcore.comparison._verdict import SIGNIFICANT, verdict
 
 _CLASSES_SHOWN = 40
 _TEST_NAMES = {"paired": "Paired P-values", "binomial": "Binomial P-values"}
 _TEST_CAPTIONS = {
-    "paired": "From the two losses' errors on the same rows.",
+    "paired": "From the two models' results on the same rows.",
     "binomial": "From the two error rates alone, as in Li's paper on ABC-LogitBoost.",
 }
 
@@ -33,13 +35,12 @@ def _render(template: str, comparison: Results, sections: list[dict[str, Any]]) 
 
     loader = jinja2.PackageLoader("boostcore.comparison", ".")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    classes = [] if comparison.classes is None else comparison.classes.tolist()
     return environment.get_template(template).render(
         title=tables.printable(comparison.title or ""),
         summary=tables.summary(comparison),
         legend=tables.legend(comparison),
-        classes=[tables.printable(label) for label in classes[:_CLASSES_SHOWN]],
-        n_more_classes=len(classes[_CLASSES_SHOWN:]),
+        verdict=tables.printable(verdict(comparison)),
+        baseline=comparison.baseline.name,
         lacks_curves=not any(result.curves for result in comparison),
         sections=sections,
         grid=_grid(comparison),
@@ -48,46 +49,59 @@ def _render(template: str, comparison: Results, sections: list[dict[str, Any]]) 
 
 
 def _section(part: Results) -> dict[str, Any]:
-    headings, rows = tables.cells(part)
-    section = {
+    def table(headings: list[str], rows: list[list[str]]) -> dict[str, Any]:
+        return {"headings": headings, "rows": rows}
+
+    recall_title, headings, rows = tables.recall_cells(part, _CLASSES_SHOWN)
+    return table(*tables.cells(part)) | {
         "setting": str(part.settings[0]),
-        "headings": headings,
-        "rows": rows,
+        "verdict": tables.printable(verdict(part)),
         "notes": tables.notes(part),
+        "used": table(*tables.setting_cells(part)),
+        "recall": table(headings, rows) | {"title": recall_title},
     }
-    return section | {"used": dict(zip(("headings", "rows"), tables.setting_cells(part), strict=True))}
 
 
 def _grid(comparison: Results) -> dict[str, Any] | None:
-    """Every cell's error in one table, with a row for each loss."""
-    if len(comparison.settings) == 1:
+    """Every cell's score in one table, with a row for each loss that is ever distinct, and the baseline."""
+    if (n_settings := len(comparison.settings)) == 1:
         return None
-    rows: dict[str, list[str]] = {}
-    for result in comparison:
-        error = format(result.error, "#.5g" if result.error_rate is None else ".2%")
-        row = rows.setdefault(result.name, [tables.printable(result.name)])
-        row.append("failed" if result.failure else error)
-    return {"headings": ["loss", *map(str, comparison.settings)], "rows": list(rows.values())}
+    rows = {result.name: [tables.printable(result.name)] for result in comparison.distinct()}
+    for result in [*comparison, *[comparison.baseline] * n_settings]:
+        if result.name in rows or result is comparison.baseline:
+            row = rows.setdefault(result.name, [result.name])
+            row.append("failed" if result.failure else comparison.criterion.format(result.score))
+    title = tables.printable(comparison.criterion.label)
+    return {"title": title, "headings": ["loss", *map(str, comparison.settings)], "rows": list(rows.values())}
 
 
 def _figures(part: Results) -> list[dict[str, str]]:
     plots.require_matplotlib()
-    ranked, figures = part.ranked(), []
+    ranked, figures = part.distinct().ranked(), []
+    label = tables.printable(part.criterion.label)
 
     def add(title: str, caption: str, plot: Callable[..., Any], n_rows: int | None = None) -> None:
         width, height = plots.FIGURE_SIZE
         size = width, height if n_rows is None else 1.1 + 0.28 * n_rows
         figures.append({"title": title, "caption": caption, "image": _as_image(partial(plot, part), size)})
 
-    if any(result.curves for result in ranked):
-        add("Test error by round", "The table reports each line's end, never its dip.", plots.error_by_round)
-        add("Training loss by round", "One measure for all, whatever each minimises.", plots.loss_by_round)
-    if ranked:
-        add("Error against time", "Lower and further left is better.", plots.error_by_time)
+    has_curves, has_log_loss = any(r.curves for r in ranked), any(r.log_loss is not None for r in ranked)
+    if has_curves:
+        caption = "A line that turns upward has begun to overfit. The table reports its end, never its dip."
+        add(f"Test {AXIS_NAMES[part.kind][1]} by round", caption, partial(plots.loss_by_round, rows="test"))
     for test in reversed(part.tests) if len(ranked) > 1 else ():
         caption = f"{_TEST_CAPTIONS[test]} A blue cell says that its row beats its column: light below "
-        caption += f"{tables.SIGNIFICANT}, dark below 0.001. Not corrected for the number of pairs."
-        add(_TEST_NAMES[test], caption, partial(plots.p_value_matrix, test=test), len(ranked))
+        caption += f"{SIGNIFICANT}, dark below 0.001. Not corrected for the number of pairs."
+        add(
+            f"{_TEST_NAMES[test]} for {label}", caption, partial(plots.p_value_matrix, test=test), len(ranked)
+        )
+    if has_curves and has_log_loss:
+        add("Test error by round", "The table reports each line's end, never its dip.", plots.error_by_round)
+    if has_curves:
+        add("Training loss by round", "One measure for all, whatever each minimises.", plots.loss_by_round)
+    if ranked:
+        caption = f"{'Higher' if part.criterion.higher_is_better else 'Lower'} and further left is better."
+        add(f"Test {label} against time", caption, plots.error_by_time)
     if n_margins := sum(result.margins is not None for result in ranked):
         caption = "The true class's lead in score, as a share of the largest that the model could give. "
         caption += "Lines span the 1st to 99th percentile, bars the middle half; the gap is the median."

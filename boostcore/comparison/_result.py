@@ -11,6 +11,7 @@ from boostcore._base.checks import check_choice, suggest
 from boostcore._base.numerics import Floats
 from boostcore.comparison import _significance as significance
 from boostcore.comparison._candidates import Setting
+from boostcore.comparison._criterion import Criterion
 from boostcore.comparison._evaluation import Curves
 from boostcore.comparison._measures import BY_LOSS
 from boostcore.inputs import Target
@@ -27,9 +28,11 @@ class Result:
     errors: int | None = None
     error_rate: float | None = None
     log_loss: float | None = None
+    auc: float | None = None
     rmse: float | None = None
     mae: float | None = None
     test_loss: float | None = None  # by the comparison's yardstick
+    score: float = np.nan  # what ranks it: the first `eval_metric`, or else `error`
     train_seconds: float | None = None
     predict_seconds: float | None = None
     n_rounds: int | None = None
@@ -37,14 +40,19 @@ class Result:
     note: str | None = None
     failure: str | None = None
     is_peer: bool = False
+    same_as: str | None = None  # the loss that stands for it in the report, since the two predict alike
+    recall: Floats | None = field(default=None, repr=False)  # by class or label; NaN if no tested row has it
+    class_shares: Floats | None = field(default=None, repr=False)  # of the tested rows
     fold_settings: list[dict[str, Any]] = field(default_factory=list, repr=False)  # what each model had
     mistakes: np.ndarray | None = field(default=None, repr=False)  # by tested row: wrong, or squared error
+    terms: np.ndarray | None = field(default=None, repr=False)  # what the paired test takes, by row or block
+    block_weights: Floats | None = field(default=None, repr=False)  # if the terms are the jackknife's
     curves: Curves | None = field(default=None, repr=False)
     margins: Floats | None = field(default=None, repr=False)  # evenly spaced quantiles, least to greatest
 
     @property
     def error(self) -> float:
-        """What results are ranked by: the error rate, the RMSE or the loss, and infinity after a failure."""
+        """The error rate, the RMSE or the loss, and infinity after a failure."""
         return next(
             (value for value in (self.error_rate, self.rmse, self.test_loss) if value is not None), np.inf
         )
@@ -53,10 +61,12 @@ class Result:
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
     results: list[Result]
+    baseline: Result  # a constant prediction, which is none of the results
+    criterion: Criterion
     title: str | None
     target: Target
     yardstick: str | None  # the loss that measures all results, if their predictions are no estimates of y
-    has_p_values: bool  # not if that loss ties every row to every other
+    why_untested: str | None  # if there are no P-values
     split: str  # in words
     n_folds: int
     n_tested: int
@@ -107,22 +117,32 @@ class Results:
     def by_setting(self) -> list[Self]:
         return [self.at(*setting) for setting in self.settings]
 
+    def distinct(self) -> Self:
+        """Without the losses that another stands for."""
+        return dataclasses.replace(self, results=[result for result in self if result.same_as is None])
+
+    def cost(self, result: Result) -> float:
+        return -result.score if self.criterion.higher_is_better else result.score
+
     def ranked(self) -> list[Result]:
-        """The results that did not fail, from the lowest error up."""
+        """The results that did not fail, from the best to the worst."""
         self._require_one_setting()
         finished = [result for result in self.results if result.failure is None]
-        return sorted(finished, key=lambda result: (result.error, result.log_loss or 0))
+        return sorted(finished, key=lambda result: (self.cost(result), result.log_loss or 0))
 
     def p_value(self, first: str | Result, second: str | Result, test: str = "paired") -> float:
         """One-sided: small if `second` really is better than `first`. `test` is "paired" or "binomial"."""
-        if not self.tests:
-            raise ValueError(f"under {self.yardstick} all rows depend on each other, so there is no P-value")
+        if self.why_untested:
+            raise ValueError(f"there is no P-value, because {self.why_untested}")
         check_choice("test", test, self.tests)
         a, b = (self[result] if isinstance(result, str) else result for result in (first, second))
-        if a.mistakes is None or b.mistakes is None:
+        if a.terms is None or b.terms is None:
             raise ValueError(f"a failed result has no P-value: {a.failure or b.failure}")
+        if a.block_weights is not None:
+            sign = -1 if self.criterion.higher_is_better else 1
+            return significance.paired_p_value(sign * a.terms, sign * b.terms, a.block_weights)
         if test == "paired":
-            return significance.paired_p_value(a.mistakes, b.mistakes, self.test_weights, self.test_groups)
+            return significance.paired_p_value(a.terms, b.terms, self.test_weights, self.test_groups)
         n_rows = significance.effective_rows(self.n_tested, self.test_weights)
         return significance.binomial_p_value(a.error * n_rows, b.error * n_rows, n_rows)
 
@@ -134,9 +154,9 @@ class Results:
 
     @property
     def tests(self) -> tuple[str, ...]:
-        if self.classes is not None and self.test_groups is None:
+        if self.classes is not None and self.test_groups is None and self.criterion.column == "error_rate":
             return "binomial", "paired"
-        return ("paired",) if self.has_p_values else ()
+        return () if self.why_untested else ("paired",)
 
     def _require_one_setting(self) -> None:
         if len(self.settings) > 1:

@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from boostcore._base.parameters import DEFAULT_ROUNDS, Parameters
 from boostcore._training.data import EvalSet
-from boostcore._training.metrics import resolve_metrics
 from boostcore.comparison._candidates import (
+    BASELINE,
     Candidate,
     Setting,
     choose_candidates,
@@ -17,17 +19,18 @@ from boostcore.comparison._candidates import (
     needs_own_measure,
     suits,
 )
-from boostcore.comparison._evaluation import Evaluation, evaluate
+from boostcore.comparison._criterion import choose_criterion
+from boostcore.comparison._evaluation import Evaluation, Judging, evaluate
 from boostcore.comparison._measures import BY_LOSS
 from boostcore.comparison._output import Comparison
-from boostcore.comparison._pooling import pool
+from boostcore.comparison._pooling import mark_coinciding, pool
 from boostcore.comparison._splits import DEFAULT_TEST_FRACTION, Splits
 from boostcore.comparison._tables import printable
 from boostcore.datasets import load_letter
-from boostcore.plugin._registry import load_loss
+from boostcore.plugin._registry import resolve_loss
 
 _LETTER_TRAINING_ROWS = 15_000
-_NOT_SHOWN = ("n_estimators", "n_jobs", "verbose")
+_NOT_SHOWN = ("n_estimators", "n_jobs", "verbose", "eval_metric")
 
 
 def compare(
@@ -49,7 +52,7 @@ def compare(
     title: str | None = None,
     **keywords: Any,
 ) -> Comparison:
-    """Train every loss that fits the target on the same rows, and test whether their errors differ.
+    """Train every loss that fits the target on the same rows, and test whether their results differ.
 
     X, y: As for `train`. With neither, the Letter data.
     losses: Names or loss objects, or a dict of them by the names to show. By default all that are
@@ -66,6 +69,7 @@ def compare(
     curves: Whether to record error and loss by round, and margins, for the plots and the HTML report.
     title: What the output calls the data.
     keywords: `train`'s other parameters. Each of `loss_params` goes to the losses that take it.
+        The first `eval_metric` ranks the results, which otherwise go by error rate or RMSE.
         `tuning` is "off" by default, with 100 rounds. With "quick", each loss tunes the settings that are not
         given on each split's training rows, and the peers keep their libraries' defaults.
 
@@ -83,32 +87,42 @@ def compare(
             X, y, test_set = X[:cut], y[:cut], (X[cut:], y[cut:])
     candidates, task = choose_candidates(y, losses, task, parameters.loss_params or {}, peers)
     splits = Splits(EvalSet(X, y, sample_weight, offset, groups), parameters, task)
+    used = splits.rows.select(splits.rows.is_weighed)
     if losses is None:
-        used = splits.rows.select(splits.rows.is_weighed)
         candidates = [candidate for candidate in candidates if suits(candidate, splits.target, used)]
     yardstick = next((c for c in candidates if needs_own_measure(c, splits.target)), None)
-    kind = BY_LOSS if yardstick else task
-    resolve_metrics(parameters.eval_metric, splits.target, {})  # the wrong task is no fault of a candidate
+    kind, target, why_untested = task, splits.target, None
+    if yardstick:
+        loss = resolve_loss(yardstick.loss, yardstick.loss_params)[0]
+        kind, target = BY_LOSS, dataclasses.replace(target, n_outputs=loss.count_outputs(target.width))
+        if loss.depends_on == "all" and not parameters.eval_metric:
+            why_untested = f"under {yardstick.name} all rows depend on each other"
+    criterion = choose_criterion(parameters.eval_metric, kind, target, used)
     if test_set is not None:
         splits.use_test_set(test_set)
     elif folds is not None:
         splits.fold(folds)
     else:
         splits.hold_out(DEFAULT_TEST_FRACTION if test_fraction is None else test_fraction)
-    cells = [(setting, candidate) for setting in grid for candidate in candidates]
-    fits = _run_fits(cells, splits, parameters, yardstick, bool(curves))
+    cells = [(grid[0], BASELINE), *((setting, candidate) for setting in grid for candidate in candidates)]
+    fits = _run_fits(cells, splits, parameters, Judging(yardstick, criterion, bool(curves)))
     names = [candidate.name for _ in range(len(splits)) for _, candidate in cells]
     evaluations = list(_show_progress(fits, names, parameters.verbose))
-    results = [
-        pool(candidate, setting, evaluations[index :: len(cells)], splits, kind)
+    baseline, *results = (
+        pool(candidate, setting, evaluations[index :: len(cells)], splits, kind, criterion)
         for index, (setting, candidate) in enumerate(cells)
-    ]
+    )
+    if any(result.terms is not None and np.isnan(result.terms).any() for result in (baseline, *results)):
+        why_untested = f"the {criterion.label} hangs on too few of the test rows, such as a class's only one"
+    by_setting = ([result for result in results if result.setting == setting] for setting in grid)
     return Comparison(
-        results,
+        [result for part in by_setting for result in mark_coinciding(part, candidates)],
+        baseline,
+        criterion,
         title=title,
         target=splits.target,
         yardstick=yardstick.name if yardstick else None,
-        has_p_values=not yardstick or load_loss(yardstick.loss)[0].depends_on != "all",
+        why_untested=why_untested,
         split=splits.description,
         n_folds=len(splits),
         n_tested=splits.n_tested,
@@ -134,11 +148,7 @@ def _check_parameters(keywords: dict[str, Any]) -> Parameters:
 
 
 def _run_fits(
-    cells: list[tuple[Setting, Candidate]],
-    splits: Splits,
-    parameters: Parameters,
-    yardstick: Candidate | None,
-    curves: bool,
+    cells: list[tuple[Setting, Candidate]], splits: Splits, parameters: Parameters, judging: Judging
 ) -> Iterator[Evaluation | str]:
     """Split by split, so that only those in use are held in memory."""
     import joblib
@@ -149,9 +159,7 @@ def _run_fits(
     backend, _ = joblib.parallel.get_active_backend()
     return_as = "generator" if backend.supports_return_generator else "list"  # multiprocessing does not
     yield from joblib.Parallel(return_as=return_as, batch_size=1)(
-        joblib.delayed(evaluate)(
-            candidate, split, dataclasses.replace(shared, **setting._asdict()), yardstick, curves
-        )
+        joblib.delayed(evaluate)(candidate, split, dataclasses.replace(shared, **setting._asdict()), judging)
         for split in splits
         for setting, candidate in cells
     )

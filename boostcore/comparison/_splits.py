@@ -30,6 +30,7 @@ DEFAULT_TEST_FRACTION = 0.25
 class Split:
     data: TrainingData
     test: Rows
+    untested: Rows  # without X or the classes' weights, which would mislead the baseline
     whole: "Split | None" = None  # with no rows held out for validation, for peers that would not use them
 
 
@@ -116,4 +117,5 @@ class Splits:
         test = encode_eval_set(test_set, data.schema, data.target, None, unseen, "the test set")
         if self._test_set is not None:  # rows drawn from X cannot be spelt otherwise than X
             unseen.warn(data.schema.columns, "the test set")
-        return Split(data, test)
+        weights = weights * self._is_used
+        return Split(data, test, dataclasses.replace(self.rows, weights=weights).select(weights > 0))
