@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -27,13 +28,16 @@ class Explanation:
     base_values: Floats  # (rows,), or (rows, outputs)
     units: Literal["log-odds", "scores"]  # scores are those of `decision_function`
     data: Matrix  # (rows, features), with categories and dates as they were given
-    feature_names: list[str]
     output_names: list[str] | None  # None without an axis of outputs
     _encoded: Matrix
     _schema: Schema
 
     def __repr__(self) -> str:
         return f"<boostcore.Explanation of shape {self.values.shape}, in {self.units}>"
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return list(self._schema.names or (f"feature {index}" for index in range(self._schema.n_features)))
 
     def to_shap(self) -> "shap.Explanation":
         """The argument for the functions in `shap.plots`."""

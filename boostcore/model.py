@@ -115,24 +115,22 @@ class Model(Parts):
         An offset goes into the base values.
         """
         matrix, offset = self._encode(X, offset)
-        (n_rows, n_features), n_outputs = matrix.shape, len(self.start)
-        size = n_rows * n_features * (1 if self.target.is_mirrored else n_outputs)
+        n_rows, n_features = matrix.shape
+        size = n_rows * n_features * (1 if self.target.is_mirrored else len(self.start))
         limits.check_limit("SHAP values (rows x features x outputs)", size, limits.MAX_SHAP_VALUES)
         explainer = self._explainer if n_rounds is None else self.truncated(n_rounds)._explainer
+        factor = self.log_odds_factor or 1.0
+        # Blending two classes' scores in the core spares two more arrays of the result's size.
+        blend = factor * self.decisions_from(np.eye(2)) if self.target.is_mirrored else None
         with Threads(self.n_jobs) as team:
-            values = self.decisions_from(explainer.contributions(matrix, team).reshape(n_outputs, -1))
-            base_values = self.decisions_from(
-                self._starting_scores(matrix, offset) + explainer.means[:, None]
-            )
-        if factor := self.log_odds_factor:
-            values *= factor
-            base_values *= factor
+            parts = explainer.contributions(matrix, blend, team).reshape(-1, n_features * n_rows)
+            values = self.decisions_from(parts)
+            means = self.decisions_from(self._starting_scores(matrix, offset) + explainer.means[:, None])
         return Explanation(
             values.reshape(n_features, n_rows, *values.shape[1:]).swapaxes(0, 1),
-            base_values,
-            "log-odds" if factor else "scores",
+            factor * means,
+            "log-odds" if self.log_odds_factor else "scores",
             given_values(X, self.schema, matrix),
-            list(self.schema.names or (f"x{index}" for index in range(n_features))),
             self._output_names() if values.ndim > 1 else None,
             matrix,
             self.schema,

@@ -62,13 +62,18 @@ cdef class Explainer:
             first += tree.shape.n_leaves - 1
             tree.values += <Py_ssize_t>tree.shape.n_leaves * tree.shape.width
 
-    def contributions(self, X, Team team not None):
-        """Each feature's part in each row's scores, of shape (outputs, features, rows)."""
+    def contributions(self, X, const double[::1] blend, Team team not None):
+        """Each feature's part in each row's scores, of shape (outputs, features, rows).
+
+        With a `blend`, there is one output: the sum of the scores, each times its factor there.
+        """
         cdef Arena arena = Arena()
         cdef Replay replay = self.predictor.prepare(X, None, False, team, arena)
-        cdef Py_ssize_t thread, n_rows = replay.matrix.n_rows
+        cdef const double[::1] factors = np.ones(replay.n_outputs) if blend is None else blend
+        if len(factors) != replay.n_outputs:
+            raise ValueError("the blend must have a factor for each output")
+        cdef Py_ssize_t thread, n_rows = replay.matrix.n_rows, n_features = replay.matrix.n_features
         cdef Scratch* scratch = <Scratch*>arena.reserve(team.pool.n_threads, sizeof(Scratch))
-        cdef Py_ssize_t n_tiles = divide_up(n_rows, EXPLAINED_ROWS)
         for thread in range(team.pool.n_threads):
             scratch[thread] = Scratch(
                 <uint16_t*>arena.reserve(self.most_leaves * EXPLAINED_ROWS, sizeof(uint16_t)),
@@ -76,10 +81,20 @@ cdef class Explainer:
                 <quad*>arena.reserve(self.most_leaves * ROWS_IN_STEP, sizeof(quad)),
                 <quad*>arena.reserve(self.most_leaves * ROWS_IN_STEP, sizeof(quad)),
             )
-        result = np.zeros((replay.n_outputs, replay.matrix.n_features, n_rows))
-        cdef Explaining job = Explaining(replay, self.forks, self.rules, scratch, <double*>address(result), &team.pool)
+        result = np.zeros((replay.n_outputs if blend is None else 1, n_features, n_rows))
+        cdef Explaining job = Explaining(
+            replay, self.forks, self.rules, scratch, choose_tile_rows(n_rows, team.pool.n_threads),
+            <double*>address(result), n_features * n_rows if blend is None else 0, &factors[0], &team.pool,
+        )
+        cdef Py_ssize_t n_tiles = divide_up(n_rows, job.tile_rows)
         team.run(kernels().explain_tile, &job, n_tiles, self.cycles_per_row * n_rows if n_tiles > 1 else 0)
         return result
+
+
+cdef Py_ssize_t choose_tile_rows(Py_ssize_t n_rows, int n_threads) noexcept:
+    """So that the threads get equal shares even of a few rows. Eight rows' results fill a cache line."""
+    cdef Py_ssize_t n_tiles = n_threads * (1 + n_rows // (n_threads * EXPLAINED_ROWS))
+    return round_up(1 + n_rows // n_tiles, 8)
 
 
 cdef void weigh_forks(ExplainedTree tree, const double* leaf_weights, double* weights) noexcept:

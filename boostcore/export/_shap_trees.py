@@ -77,7 +77,8 @@ class _ShapTree(dict[str, np.ndarray]):
         if self._n_path_features > limit:
             raise ExportError(
                 f"a tree is too deep for shap: one path tests {self._n_path_features} different features, "
-                f"and {what} may not add up beyond {limit}. Train with max_depth={limit} or less"
+                f"and {what} may not add up beyond {limit}. Use model.explain(X), "
+                f"or train with max_depth={limit} or less"
             )
 
 
@@ -105,8 +106,8 @@ def _refuse_categories(model: Model) -> None:
     if features:
         column = describe_column(model.schema.columns[features[0]].name, features[0])
         raise ExportError(
-            f"shap cannot read categorical splits, and the model has some on {column}. For SHAP values, "
-            "train on one-hot columns, or on the codes as numbers: train(export.encode(model, X), y)"
+            f"shap cannot read categorical splits, and the model has some on {column}. Use model.explain(X), "
+            "or train on one-hot columns, or on the codes as numbers: train(export.encode(model, X), y)"
         )
 
 

@@ -18,7 +18,7 @@ from boostcore._core.team cimport Pool, interrupted
 
 
 cdef enum:
-    EXPLAINED_ROWS = 64  # in a tile
+    EXPLAINED_ROWS = 64  # the most in a tile
     ROWS_IN_STEP = 4
     STEPS_BETWEEN_CHECKS = 100_000  # of a row through a split, before looking for Ctrl-C
 
@@ -61,7 +61,10 @@ cdef struct Explaining:
     const Fork* forks  # by test
     const Rule* rules  # by tree
     const Scratch* scratch  # by thread
+    Py_ssize_t tile_rows
     double* contributions  # (outputs, features, rows), added to
+    Py_ssize_t output_stride  # 0 if the outputs are added together
+    const double* factors  # by output
     Pool* pool
 
 
@@ -130,14 +133,16 @@ cdef inline quad sum_each(const quad* x) noexcept nogil:
     return low_halves(first, second) + high_halves(first, second)
 
 
+cdef inline void add_to_some(double* at, quad x, Py_ssize_t count) noexcept nogil:
+    store_some(at, load_some(at, count) + x, count)
+
+
 cdef inline void pass_up(
     const Explaining* job, ExplainedTree tree, Scratch scratch, const uint16_t* sides, int n_rows,
     Py_ssize_t column, double* out,
 ) noexcept nogil:
     """Explain one column of the leaves' values. `out` is the first row's place in the contributions."""
-    cdef Py_ssize_t feature_stride = job.replay.matrix.n_rows
-    cdef Py_ssize_t output_stride = feature_stride * job.replay.matrix.n_features
-    cdef Py_ssize_t split, row, leaf
+    cdef Py_ssize_t split, row, leaf, output = tree.shape.output + column, base = tree.shape.base
     cdef quad* means = scratch.by_leaf
     cdef quad[ROWS_IN_STEP] terms
     cdef quad right, gap, total
@@ -156,11 +161,10 @@ cdef inline void pass_up(
             means[leaf * n_rows + row] = right + gap * scratch.shares[split].left[sides[split * EXPLAINED_ROWS + row]]
             terms[row] = gap * scratch.pulls[split * n_rows + row]
         total = sum_each(terms)
-        at = out + (tree.shape.output + column) * output_stride + tree.forks[split].feature * feature_stride
-        store_some(at, load_some(at, n_rows) + total, n_rows)
-        if tree.shape.base >= 0:
-            at += (tree.shape.base - tree.shape.output) * output_stride
-            store_some(at, load_some(at, n_rows) - total, n_rows)
+        at = out + tree.forks[split].feature * job.replay.matrix.n_rows
+        add_to_some(at + output * job.output_stride, total * splat(job.factors[output]), n_rows)
+        if base >= 0:
+            add_to_some(at + base * job.output_stride, total * splat(-job.factors[base]), n_rows)
 
 
 cdef inline void explain_rows(
@@ -182,8 +186,7 @@ cdef inline void explain_rows(
 cdef inline void explain_tile(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Explaining* job = <Explaining*>context
     cdef const Replay* replay = &job.replay
-    cdef Py_ssize_t start = index * EXPLAINED_ROWS
-    cdef Py_ssize_t count = min(<Py_ssize_t>EXPLAINED_ROWS, replay.matrix.n_rows - start)
+    cdef Py_ssize_t start = index * job.tile_rows, count = min(job.tile_rows, replay.matrix.n_rows - start)
     cdef uint16_t* ranks = replay.ranks + thread * replay.n_rankers * replay.stride
     cdef Scratch scratch = job.scratch[thread]
     cdef ExplainedTree tree
