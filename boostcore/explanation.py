@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from boostcore._base.numerics import Floats
-from boostcore.inputs import Matrix, Schema
+from boostcore.inputs import Matrix, Schema, are_records
 from boostcore.inputs._tables import ArrayTable, PandasTable, open_table
 
 if TYPE_CHECKING:
@@ -95,8 +95,8 @@ def given_values(X: Any, schema: Schema, encoded: Matrix) -> Matrix:
 
 def _read_non_numbers(X: Any, schema: Schema) -> list[Any]:
     columns = schema.columns.non_numbers
-    rows = [X] if isinstance(X, Mapping) else X
-    if isinstance(rows, (list, tuple)) and isinstance(rows[0], Mapping):
+    if are_records(X):
+        rows = [X] if isinstance(X, Mapping) else X
         records = [{str(name): cell for name, cell in record.items()} for record in rows]
         return [[record[str(column.name)] for record in records] for column in columns.values()]
     table = open_table(X)

@@ -266,6 +266,16 @@ def test_data_holds_the_values_as_they_were_given(orders, form):
     assert (explanation.feature_names, explanation.output_names) == (list(columns), ["0", "1", "2", "3"])
 
 
+def test_records_keep_their_values_and_are_explained_like_rows(orders):
+    columns, model = orders
+    row = [cells[0] for cells in columns.values()]
+    record = dict(zip(columns, row, strict=True)) | {"day": "2020-01-10", "extra": 1}
+    for X in (record, [record, dict(reversed(record.items()))]):
+        explanation = model.explain(X)
+        assert explanation.data[-1].tolist() == [row[0], "A100", "2020-01-10", "same"]
+        np.testing.assert_array_equal(explanation.values[-1], model.explain([row]).values[0])
+
+
 def test_the_plots_of_shap_show_the_names_and_values_as_they_were_given(orders):
     shap, pyplot = pytest.importorskip("shap"), pytest.importorskip("matplotlib.pyplot")
     pyplot.switch_backend("Agg")

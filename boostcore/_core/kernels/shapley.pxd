@@ -143,6 +143,9 @@ cdef inline void pass_up(
 ) noexcept nogil:
     """Explain one column of the leaves' values. `out` is the first row's place in the contributions."""
     cdef Py_ssize_t split, row, leaf, output = tree.shape.output + column, base = tree.shape.base
+    # Copies, which the compiler need not read again after each store.
+    cdef Py_ssize_t feature_stride = job.replay.matrix.n_rows, output_stride = job.output_stride
+    cdef quad factor = splat(job.factors[output]), base_factor = splat(-job.factors[max(base, 0)])
     cdef quad* means = scratch.by_leaf
     cdef quad[ROWS_IN_STEP] terms
     cdef quad right, gap, total
@@ -161,10 +164,10 @@ cdef inline void pass_up(
             means[leaf * n_rows + row] = right + gap * scratch.shares[split].left[sides[split * EXPLAINED_ROWS + row]]
             terms[row] = gap * scratch.pulls[split * n_rows + row]
         total = sum_each(terms)
-        at = out + tree.forks[split].feature * job.replay.matrix.n_rows
-        add_to_some(at + output * job.output_stride, total * splat(job.factors[output]), n_rows)
+        at = out + tree.forks[split].feature * feature_stride
+        add_to_some(at + output * output_stride, total * factor, n_rows)
         if base >= 0:
-            add_to_some(at + base * job.output_stride, total * splat(-job.factors[base]), n_rows)
+            add_to_some(at + base * output_stride, total * base_factor, n_rows)
 
 
 cdef inline void explain_rows(
