@@ -245,6 +245,23 @@ def test_a_threshold_is_midway_between_the_values_in_the_node():
     assert splits["threshold"].tolist() == [0.5, 5]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_leaves_that_keep_their_members_split_as_others_do(seed):
+    """A sampled tree keeps no members, so a sample of all rows is the reference."""
+    rng, n = np.random.default_rng(seed), 20_000
+    X = np.column_stack([rng.normal(size=(n, 3)), rng.integers(0, 9, (n, 2))])
+    X[:, [1, 2, 4]] *= rng.random((n, 3)) < [0.5, 0.05, 0.05]  # the last two are too thin for a column
+    X[rng.random(X.shape) < 0.005] = np.nan
+    g = rng.normal(size=(1, n)) + 3 * np.sin(np.nan_to_num(X).sum(axis=1))
+    settings = {"max_leaf_nodes": 400, "random_thresholds": seed % 2, "sample_weight": rng.uniform(1, 2, n)}
+    grower = TreeGrower(X, np.arange(5) > 2, Team(1 + seed % 3), **settings)
+    trees = [grower.grow(g, np.ones((1, n)), [0], split_by="rows")]
+    grower.sample(np.ones(n, bool))
+    trees.append(grower.grow(g, np.ones((1, n)), [0], split_by="rows"))
+    for read in (lambda t: t.splits(0), lambda t: t.leaf_of_row(0), lambda t: t.hessian, lambda t: t.weight):
+        np.testing.assert_array_equal(*map(read, trees))
+
+
 @pytest.mark.parametrize("features_per_node", [0, 3])
 def test_a_full_histogram_pool_changes_nothing(features_per_node):
     rng = np.random.default_rng(0)

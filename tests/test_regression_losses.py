@@ -240,5 +240,7 @@ def test_tuned_quantiles_cover_new_rows_and_never_cross(brief_tuning):
     model = boostcore.train(X[:4000], y[:4000], "quantile", loss_params={"quantiles": [0.1, 0.5, 0.9]})
     predicted = model.predict(X[4000:])
     assert (np.diff(predicted) >= 0).all()
-    assert_allclose((y[4000:, None] <= predicted).mean(axis=0), [0.1, 0.5, 0.9], atol=0.03)
+    levels = np.array([0.1, 0.5, 0.9])
+    standard_errors = np.sqrt(levels * (1 - levels) / model.tuning.n_held_out)
+    assert (np.abs((y[4000:, None] <= predicted).mean(axis=0) - levels) < 2.5 * standard_errors).all()
     assert len(model.tuning.shift) == 3

@@ -9,8 +9,8 @@ from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from boostcore._core.dataset cimport ROW_PADDING, Dataset
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.growth cimport (
-    CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, ROW_LIST, SIGN_ERROR, SQUARES, Batch,
-    Constraints, Criterion, Finding, Leaf, Scratch, Settings, Source, Split, Tree, scramble,
+    CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, PREFETCH_ROWS, ROW_LIST, SIGN_ERROR, SQUARES,
+    Batch, Constraints, Criterion, Finding, Leaf, Scratch, Settings, Source, Split, Tree, scramble,
 )
 from boostcore._core.memory cimport Arena, address, divide_up, round_up
 from boostcore._core.radix cimport allocate_keyed
@@ -210,6 +210,7 @@ cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
     tree.leaf_hessians = <double*>arena.reserve(batch.padded_rows, sizeof(double))
     tree.rows = <uint32_t*>arena.reserve(list_size, sizeof(uint32_t))
     tree.row_pairs = <double*>arena.reserve(2 * list_size, sizeof(double))
+    tree.members = <uint32_t*>arena.reserve(batch.padded_rows + PREFETCH_ROWS, sizeof(uint32_t))
     tree.chunk_counts = <Py_ssize_t*>arena.reserve(batch.n_chunks, sizeof(Py_ssize_t))
     tree.chunk_totals = <double*>arena.zeros(batch.n_chunks, totals_size)
     tree.leaves = <Leaf*>arena.reserve(batch.settings.max_leaves, sizeof(Leaf))

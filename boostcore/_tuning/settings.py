@@ -12,6 +12,7 @@ _SMALL_TABLE = 5000  # rows
 _USUAL_DISTANCE = 150  # the rounds times the rate
 _EVIDENCE_FOR_LARGE_TREES = 200
 _MOST_LEAVES, _MOST_LEAF_VALUES = 512, 2**16
+_MOST_LEAVES_TIMES_ROWS = 2**27  # beyond the processor's cache, each further level of a tree costs dearly
 
 
 class Setting(NamedTuple):
@@ -24,7 +25,14 @@ def list_settings(task: Task, evidence: int) -> list[Setting]:
     rate = readable(min(_USUAL_DISTANCE / affordable_rounds(task), 0.3))
     # A row's hessian is at most a quarter in the log loss, and 1 in the squared error.
     l2 = float(task.loss.l2_regularization) * (5 if task.loss.is_regression else 1)
-    most_leaves = max(32, min(_MOST_LEAVES, _MOST_LEAF_VALUES // task.data.target.n_outputs))
+    most_leaves = max(
+        32,
+        min(
+            _MOST_LEAVES,
+            _MOST_LEAF_VALUES // task.data.target.n_outputs,
+            _MOST_LEAVES_TIMES_ROWS // task.n_rows,
+        ),
+    )
     many_leaves = min(max(32, task.n_rows // 100), most_leaves)
     two_rows, ten_rows = (min(n_rows, max(1, task.n_rows // 20)) for n_rows in (2, 10))
     # In the order of TUNED_PARAMETERS.

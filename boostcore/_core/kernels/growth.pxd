@@ -96,6 +96,7 @@ cdef struct Leaf:
     int last_split  # on its path, or -1
     double lowest  # that its value may be, in grid units
     double highest
+    uint32_t* members  # its rows, if it is small enough to keep them; or NULL
 
 
 # As records.SPLIT.
@@ -148,6 +149,9 @@ cdef struct Tree:
     double* row_pairs
     Py_ssize_t* chunk_counts
     double* chunk_totals
+
+    uint32_t* members  # room for those of all leaves
+    Py_ssize_t n_members
 
     Leaf* leaves
     double* totals

@@ -117,7 +117,7 @@ cdef inline void add_leaf(
             start = chunk * CHUNK
             every_row = AllRows(start, rows_in_chunk(batch, chunk), tree.pairs + 2 * start)
             add_run(cells, group, every_row, width)
-        else:
+        elif tree.chunk_counts[chunk]:
             start = chunk * ROW_LIST
             listed = ListedRows(tree.rows + start, tree.chunk_counts[chunk], tree.row_pairs + 2 * start)
             add_run(cells, group, listed, width)

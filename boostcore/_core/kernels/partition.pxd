@@ -2,25 +2,31 @@
 
 Each row carries the number of its leaf. A split flips rows between the parent's number and the new one:
 whole blocks in a vector pass over the feature's column, and any others by walking the presorted order.
+A small leaf of a large tree keeps a list of its members, so that its splits need not pass over all rows.
 """
 
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from boostcore._core.dataset cimport ROW_MASK, Feature
 from boostcore._core.kernels.growth cimport (
-    CHUNK, LEAF_HESSIAN, LEAF_MASK, ROW_LIST, SAMPLE_WEIGHT, SQUARED_GRADIENT, Batch, Tree, rows_in_chunk, totals_of,
+    CHUNK, COUNT, LEAF_HESSIAN, LEAF_MASK, PREFETCH_ROWS, ROW_LIST, SAMPLE_WEIGHT, SQUARED_GRADIENT, Batch, Tree,
+    rows_in_chunk, totals_of,
 )
 from boostcore._core.kernels.statistics cimport add_up_chunks, sum_of_squares, total_pairs, totals_of_chunk
 from boostcore._core.kernels.vector cimport (
-    SHORTS, Span, equal_shorts, list_bits, load_shorts, mask_bits, outside, shorts, span_of, splat_shorts,
-    store_shorts,
+    SHORTS, Span, equal_shorts, is_inside, list_bits, load_shorts, mask_bits, outside, prefetch, shorts, span_of,
+    splat_shorts, store_shorts,
 )
+from boostcore._core.memory cimport divide_up
 from boostcore._core.team cimport share
 
 
 cdef enum:
     ROWS_IN_CACHE = 65_536  # their pairs take 1 MB
+    ROWS_FOR_A_MEMBER = 32  # that the vector pass gets through in the time that one member takes
+    FEWEST_SPLITS_LEFT = 32  # for a list to repay its making
+    SHORTEST_SLICE = 64
 
 
 cdef struct Move:
@@ -31,6 +37,7 @@ cdef struct Move:
     const uint16_t* column
     Span span
     uint16_t listed  # the leaf whose rows are then listed
+    const uint8_t* goes_right  # by block, in place of the span; only for a leaf with members
 
 
 cdef inline void flip_positions(
@@ -112,13 +119,79 @@ cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcep
     gather_chunk(move.tree, chunk, count)
 
 
+cdef inline bint wants_members(const Tree* tree, int leaf) noexcept nogil:
+    """Rows out of the sample are in no list, and must be moved too."""
+    cdef const Batch* batch = tree.batch
+    return (
+        not batch.is_sampled and not tree.leaves[leaf].members
+        and ROWS_FOR_A_MEMBER * totals_of(tree, leaf)[COUNT] <= batch.data.matrix.n_rows
+        and tree.n_leaves + FEWEST_SPLITS_LEFT <= batch.settings.max_leaves
+    )
+
+
+cdef inline void keep_members(Tree* tree, int leaf) noexcept nogil:
+    """Copy the listed rows. No row is kept twice, since a leaf's children share its list."""
+    cdef Py_ssize_t chunk
+    tree.leaves[leaf].members = tree.members + tree.n_members
+    for chunk in range(tree.batch.n_chunks):
+        memcpy(tree.members + tree.n_members, tree.rows + chunk * ROW_LIST, tree.chunk_counts[chunk] * sizeof(uint32_t))
+        tree.n_members += tree.chunk_counts[chunk]
+
+
+cdef inline Py_ssize_t divide_members(Move move, Py_ssize_t count) noexcept nogil:
+    """Flip the parent's members, and put those that stay first. Return how many they are."""
+    cdef uint16_t* leaves = move.tree.leaf_of_row
+    cdef uint32_t* members = move.tree.leaves[move.parent].members
+    cdef uint32_t* leaving = move.tree.rows
+    cdef Py_ssize_t i, row, n_staying = 0
+    cdef bint flips = False
+    for i in range(count):
+        row = members[i]
+        prefetch(leaves + members[i + PREFETCH_ROWS])
+        if move.column:
+            prefetch(move.column + members[i + PREFETCH_ROWS])
+            flips = move.goes_right[move.column[row]] if move.goes_right else is_inside(move.column[row], move.span)
+        leaves[row] ^= flips * (move.parent ^ move.child)
+        members[n_staying] = leaving[i - n_staying] = row
+        n_staying += leaves[row] == move.parent
+    memcpy(members + n_staying, leaving, (count - n_staying) * sizeof(uint32_t))
+    return n_staying
+
+
+cdef inline void list_members(Tree* tree, int leaf, Py_ssize_t count) noexcept nogil:
+    """Deal the members out to the chunks. Their sums are exact, so it does not matter which gets which."""
+    cdef const uint32_t* members = tree.leaves[leaf].members
+    cdef Py_ssize_t i, chunk, size = max(<Py_ssize_t>SHORTEST_SLICE, divide_up(count, tree.batch.n_chunks))
+    cdef uint32_t* rows
+    for i in range(count):
+        prefetch(tree.pairs + 2 * <Py_ssize_t>members[i])
+    for chunk in range(tree.batch.n_chunks):
+        rows, size = tree.rows + chunk * ROW_LIST, min(size, count)
+        memcpy(rows, members, size * sizeof(uint32_t))
+        rows[size] = rows[size + 1] = 0
+        gather_chunk(tree, chunk, size)
+        members, count = members + size, count - size
+
+
 cdef inline void finish_move(Move* move) noexcept nogil:
-    """Run the vector pass, list the rows of `move.listed`, and set that leaf's totals."""
+    """Flip the rows that are left to flip, list the rows of `move.listed`, and set that leaf's totals."""
     cdef Tree* tree = move.tree
-    share(tree.batch.pool, tree.thread, move_chunk, move, tree.batch.n_chunks, tree.batch.data.matrix.n_rows)
+    cdef uint32_t* members = tree.leaves[move.parent].members
+    cdef Py_ssize_t n_staying, count = <Py_ssize_t>totals_of(tree, move.parent)[COUNT]
+    if members and move.child != move.parent:
+        n_staying = divide_members(move[0], count)
+        tree.leaves[move.child].members = members + n_staying
+        count = n_staying if move.listed == move.parent else count - n_staying
+    if members:
+        list_members(tree, move.listed, count)
+    else:
+        tree.leaves[move.child].members = NULL
+        share(tree.batch.pool, tree.thread, move_chunk, move, tree.batch.n_chunks, tree.batch.data.matrix.n_rows)
     add_up_chunks(tree, totals_of(tree, move.listed))
+    if wants_members(tree, move.listed):
+        keep_members(tree, move.listed)
 
 
 cdef inline void list_rows(Tree* tree, int leaf) noexcept nogil:
-    cdef Move move = Move(tree, 0, 0, NULL, Span(0, 0), leaf)
+    cdef Move move = Move(tree, leaf, leaf, NULL, Span(0, 0), leaf, NULL)
     finish_move(&move)

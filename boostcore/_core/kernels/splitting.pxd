@@ -11,7 +11,9 @@ from boostcore._core.kernels.growth cimport (
     COUNT, N_EXTRAS, SAMPLE_WEIGHT, Candidate, Scratch, Split, Tree, totals_of,
 )
 from boostcore._core.kernels.histogram cimport subtract
-from boostcore._core.kernels.partition cimport Move, finish_move, flip_block, flip_everything, flip_positions
+from boostcore._core.kernels.partition cimport (
+    Move, finish_move, flip_block, flip_everything, flip_positions, list_rows, wants_members,
+)
 from boostcore._core.kernels.search cimport cells_of
 from boostcore._core.kernels.vector cimport Span, span_of
 from boostcore._core.matrix cimport stored_value
@@ -114,6 +116,9 @@ cdef inline bint begin_categorical_move(Move* move, uint8_t* level_set) noexcept
             scratch.goes_right[levels.blocks[i]] = True
             code = <int>feature.lows[levels.blocks[i]]
             level_set[code // 8] |= 1 << code % 8
+    if feature.column and tree.leaves[move.parent].members:
+        move.column, move.goes_right = feature.column, scratch.goes_right
+        return swapped
     # Zeros have no place in the order, so they move only when everything does.
     cdef bint zeros_go_right = feature.zero_block >= 0 and scratch.goes_right[feature.zero_block]
     if zeros_go_right:
@@ -144,7 +149,9 @@ cdef inline int split_leaf(Tree* tree, int leaf, Split* split, uint8_t* level_se
     cdef bint saw_missing = feature.missing_block >= 0 and (
         cells_of(tree, leaf, feature)[feature.missing_block * width + COUNT] > 0
     )
-    cdef Move move = Move(tree, leaf, child, NULL, Span(0, 0), 0)
+    cdef Move move = Move(tree, leaf, child, NULL, Span(0, 0), 0, NULL)
+    if wants_members(tree, leaf):
+        list_rows(tree, leaf)
     split[0] = Split(0, best.gain, best.feature, leaf, True, feature.is_categorical)
     if feature.is_categorical:
         left_is_smaller ^= begin_categorical_move(&move, level_set)

@@ -47,6 +47,7 @@ cdef inline void plant_root(Tree* tree) noexcept nogil:
     for i in range(batch.n_histograms):
         tree.free_histograms[i] = tree.histogram_pool + (batch.n_histograms - 1 - i) * batch.histogram_size
     tree.n_free, tree.n_leaves = batch.n_histograms, 1
+    tree.n_members, tree.leaves[0].members = 0, NULL
     start_leaf(tree, 0, NULL, tree.source.seed)
     memcpy(tree.leaf_of_row, batch.first_leaves, batch.padded_rows * sizeof(uint16_t))
     if batch.is_sampled:
