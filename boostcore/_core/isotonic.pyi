@@ -1,11 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore._core.grower import Grown
+
 def order_leaves(
-    splits: NDArray[np.void],
-    n_leaves: NDArray[np.int32],
+    grown: Grown,
+    which: NDArray[np.int64],
     slots: NDArray[np.int32],
     directions: NDArray[np.int8],
-    weights: NDArray[np.float64],
+    l2: float,
     values: NDArray[np.float64],
 ) -> None: ...

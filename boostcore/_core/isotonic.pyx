@@ -5,9 +5,9 @@ met exactly from the bottom up: the leaves that break it are pooled at one level
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int8_t, int32_t, int64_t
 
-from boostcore._core.kernels.growth cimport FALLING, FLAT, RISING, Split
+from boostcore._core.kernels.growth cimport FALLING, FLAT, RISING, SPLIT_WEIGHT, Split
 from boostcore._core.memory cimport Arena, address
 
 
@@ -26,28 +26,35 @@ cdef struct Pool:
 
 
 def order_leaves(
-    splits, const int32_t[::1] n_leaves not None, const int32_t[::1] slots not None,
-    const int8_t[:, :, :] directions not None, const double[:, ::1] weights not None, double[:, :, ::1] values not None,
+    grown, const int64_t[::1] which not None, const int32_t[::1] slots not None,
+    const int8_t[:, :, :] directions not None, double l2, double[:, :, ::1] values not None,
 ):
-    """Change `values`, of shape (trees, leaves, width). `directions` has shape (trees, width, slots).
+    """Change the `values` of the trees at these places in a `Grown`. A leaf weighs its hessian plus l2.
 
-    `splits` and `n_leaves` are the grower's, and the weights are positive.
+    `values` has shape (trees, leaves, width), and `directions` (trees, width, slots).
     """
-    cdef Arena arena = Arena()
-    cdef Py_ssize_t tree, column, most = values.shape[1], width = values.shape[2]
-    cdef const Split* records = <Split*>address(splits)
-    if not (splits.shape == (len(values), most - 1) and weights.shape[1] == most and directions.shape[1] == width):
+    cdef const double[:, :, ::1] sums = grown.leaf_sums
+    cdef const int32_t[::1] n_leaves = grown.n_leaves
+    cdef const Split* splits = <Split*>address(grown.splits)
+    cdef const Split* own_splits
+    cdef Py_ssize_t tree, leaf, column, most = sums.shape[1], width = values.shape[2]
+    if not (len(values) == len(which) == len(directions) and values.shape[1] == most and directions.shape[1] == width):
         raise ValueError("the values are not those of these trees")
+    cdef Arena arena = Arena()
     cdef int* links = <int*>arena.reserve(2 * most, sizeof(int))
-    cdef Leaves leaves = Leaves(NULL, width, NULL, links, links + most)
-    for tree in range(len(values)):
+    cdef double* weights = <double*>arena.reserve(most, sizeof(double))
+    cdef Leaves leaves = Leaves(NULL, width, weights, links, links + most)
+    for tree in range(len(which)):
+        own_splits = splits + which[tree] * (most - 1)
+        for leaf in range(most):
+            weights[leaf] = max(sums[which[tree], leaf, <int>SPLIT_WEIGHT] + l2, 1e-100)
         for column in range(width):
-            leaves.values, leaves.weights = &values[tree, 0, column], &weights[tree, 0]
-            order_tree(&leaves, records + tree * (most - 1), n_leaves[tree], &slots[0], directions[tree, column])
+            leaves.values = &values[tree, 0, column]
+            order_tree(&leaves, own_splits, n_leaves[which[tree]], slots, directions[tree, column])
 
 
 cdef void order_tree(
-    Leaves* leaves, const Split* splits, int n_leaves, const int32_t* slots, const int8_t[:] directions
+    Leaves* leaves, const Split* splits, int n_leaves, const int32_t[::1] slots, const int8_t[:] directions
 ) noexcept nogil:
     cdef int left, right, direction, slot
     for left in range(n_leaves):

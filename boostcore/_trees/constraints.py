@@ -18,9 +18,10 @@ class Monotone:
 
     def of_trees(self, outputs: NDArray[np.int32], bases: NDArray[np.int32]) -> Directions:
         """A tree that moves a base the opposite way can follow a feature only if both scores may."""
-        if not all(0 <= k < len(self.directions) for k in [*outputs.tolist(), *bases[bases != -1].tolist()]):
-            raise ValueError(f"a tree's output or base is not one of the {len(self.directions)} scores")
-        own, of_base = self.directions[outputs], self.directions[bases]
+        own = self.directions.take(outputs, axis=0, mode="clip")  # the grower refuses what is out of range
+        if max(bases.tolist(), default=-1) < 0:
+            return own
+        of_base = self.directions.take(bases, axis=0, mode="clip")
         return np.where((bases < 0)[:, None] | (own == -of_base), own, np.int8(FLAT))
 
 

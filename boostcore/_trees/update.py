@@ -71,7 +71,7 @@ class Update:
             values = _drop_rounding(values, trees)
         limit = math.inf if max_step is None else max_step
         if trees._monotone:
-            values = _make_monotone(values.clip(-limit, limit), trees, trees._monotone, l2)
+            values = _make_monotone(np.minimum(np.maximum(values, -limit), limit), trees, trees._monotone, l2)
         self.values, self.largest = packing.pack_values(
             values.reshape(*shape, -1), n_leaves, limit, learning_rate
         )
@@ -96,10 +96,7 @@ def _make_monotone(values: Floats, trees: Trees, monotone: Monotone, l2: float) 
     else:
         directions = np.broadcast_to(monotone.directions, (len(trees), *monotone.directions.shape))
     ordered = np.ascontiguousarray(values.reshape(*values.shape[:2], -1))
-    weights = trees.hessian + l2
-    weights = np.maximum(weights / (weights.max() or 1), 1e-100)
-    splits = trees._grown.splits[trees._which]
-    isotonic.order_leaves(splits, trees.n_leaves, monotone.slots, directions, weights, ordered)
+    isotonic.order_leaves(trees._grown, trees._which, monotone.slots, directions, l2, ordered)
     return ordered
 
 

@@ -6,8 +6,8 @@ start to its value at the end by steps whose magnitudes have a known sum, the tr
 (|start + end| + travel) / 2. H_left H_right is concave, so it is least at one of the ends.
 
 Under monotone constraints, the sides' values are held to the node's interval, and may have to rise or to fall. Such
-a split gains no more than a free one, so the scans stay as they are, and only their survivors get a held gain. That
-gain is a maximum of functions that are linear in the left sums, so within a block it is largest at a corner.
+a split gains no more than a free one, so a scan works out this held gain only where the free one could matter. It
+is a maximum of functions that are linear in the left sums, so within a block it is largest at a corner.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -18,7 +18,7 @@ from boostcore._core.kernels.growth cimport (
 )
 from boostcore._core.kernels.histogram cimport add, copy_cell
 from boostcore._core.kernels.vector cimport (
-    absolute, choose, even_lanes, high_halves, lane, larger, largest_lane, less, load, low_halves, odd_lanes,
+    absolute, choose, equal, even_lanes, high_halves, lane, larger, largest_lane, less, load, low_halves, odd_lanes,
     previous_lanes, quad, quad_bits, quad_of, smaller, splat, store, sum_lanes,
 )
 
@@ -40,6 +40,7 @@ cdef struct Node:
     double slack  # covers the rounding in a bound
     bint is_held  # by the interval or by the direction
     int direction  # of the feature that is being searched
+    double n_missing  # in that feature. They have no place in its order, so parting them from the rest has no direction
     double lowest
     double highest
     double value  # the node's own, within the interval
@@ -72,16 +73,21 @@ cdef inline quad held_values(const Node* node, quad gradient, quad weight) noexc
     return smaller(larger(values, splat(node.lowest)), splat(node.highest))
 
 
+cdef inline bint has_interval(const Node* node) noexcept nogil:
+    return node.lowest > -INFINITY or node.highest < INFINITY
+
+
 cdef inline void hold(Node* node, double lowest, double highest) noexcept nogil:
     cdef double free_value = -node.gradient / (node.weight + node.l2), pooled = -node.gradient * node.inverse_weight
-    node.lowest, node.highest, node.direction, node.waived_cost = lowest, highest, 0, 0
-    node.is_held, node.value = lowest > -INFINITY or highest < INFINITY, min(max(free_value, lowest), highest)
+    node.lowest, node.highest, node.direction, node.n_missing, node.waived_cost = lowest, highest, 0, 0, 0
+    node.is_held, node.value = has_interval(node), min(max(free_value, lowest), highest)
     if node.is_held and not (node.value == free_value and lowest <= pooled <= highest):
         node.cost, node.waived_cost = 0, node.cost
 
 
-cdef inline void direct(Node* node, int direction) noexcept nogil:
-    node.direction, node.is_held = direction, direction or node.lowest > -INFINITY or node.highest < INFINITY
+cdef inline void direct(Node* node, int direction, double n_missing) noexcept nogil:
+    node.n_missing = n_missing
+    node.direction, node.is_held = direction, direction or has_interval(node)
 
 
 cdef inline Node describe(const Tree* tree, int leaf) noexcept nogil:
@@ -150,48 +156,77 @@ cdef inline quad gain_of_side(const Node* node, quad value, quad gradient, quad 
     return (splat(node.value) - value) * (gradient + gradient + (weight + splat(node.l2)) * (value + splat(node.value)))
 
 
-cdef inline quad held_gains(const Node* node, quad gradient, quad weight) noexcept nogil:
+cdef inline quad held_gains(const Node* node, quad gradient, quad weight, quad direction) noexcept nogil:
     """Of four splits, from their left sums. Votes have no size, so all that holds them is the direction."""
-    cdef quad none = splat(-INFINITY), direction = splat(node.direction)
+    cdef quad none = splat(-INFINITY), zero = splat(0)
     if node.criterion == SIGN_ERROR:
-        return choose(less(splat(0), direction * difference(node, gradient, weight)), -none, none)
+        return choose(less(direction * difference(node, gradient, weight), zero), none, -none)
     cdef quad right_gradient = splat(node.gradient) - gradient, right_weight = splat(node.weight) - weight
     cdef quad left = held_values(node, gradient, weight), right = held_values(node, right_gradient, right_weight)
     cdef quad gains = gain_of_side(node, left, gradient, weight)
-    gains = gains + gain_of_side(node, right, right_gradient, right_weight)
-    cdef quad rise = direction * (right - left) if node.direction else absolute(right - left)
-    return choose(less(splat(0), rise), gains - splat(node.l2 * node.value * node.value), none)
+    gains = gains + gain_of_side(node, right, right_gradient, right_weight) - splat(node.l2 * node.value * node.value)
+    return choose(less(direction * (right - left), zero) | equal(left, right), none, gains)
 
 
 cdef inline quad gains_of(const Node* node, quad gradient, quad weight) noexcept nogil:
     """The gains of four splits, from their left sums."""
     cdef quad gains = gain_from(node, difference(node, gradient, weight), leverage(node, weight))
-    return smaller(gains, held_gains(node, gradient, weight)) if node.is_held else gains
+    return smaller(gains, held_gains(node, gradient, weight, splat(node.direction))) if node.is_held else gains
 
 
-cdef inline double held_bound(const Node* node, const double* start, quad block) noexcept nogil:
-    """A bound on the held gains from the left sums `start` until they have grown by the cell `block`."""
-    cdef double middle = start[GRADIENT] + lane(block, GRADIENT) / 2, weight = start[SPLIT_WEIGHT]
-    cdef double spread = lane(block, ABSOLUTE_GRADIENT) / 2 + 1e-12 * node.totals[ABSOLUTE_GRADIENT]
-    cdef double end_weight = weight + lane(block, SPLIT_WEIGHT)
-    if weight + node.l2 < 1 or node.weight - end_weight + node.l2 < 1:
-        return INFINITY
-    cdef quad gradients = splat(middle) + quad_of(-spread, spread, -spread, spread)
-    return largest_lane(held_gains(node, gradients, quad_of(weight, weight, end_weight, end_weight)))
+# The left sums at four edges.
+cdef struct Edges:
+    quad gradient
+    quad weight
+    quad magnitude
+
+
+cdef inline quad held_bounds(const Node* node, const Edges* start, const Edges* end) noexcept nogil:
+    """Bounds on the held gains between four pairs of edges. A side with no weight has no value to hold."""
+    cdef quad middle = (start.gradient + end.gradient) * splat(0.5), direction = splat(node.direction)
+    cdef quad spread = (end.magnitude - start.magnitude) * splat(0.5) + splat(1e-12 * node.totals[ABSOLUTE_GRADIENT])
+    cdef quad bounds = splat(-INFINITY), gradient
+    cdef int side
+    for side in range(2):
+        gradient = middle + spread if side else middle - spread
+        bounds = larger(bounds, held_gains(node, gradient, start.weight, direction))
+        bounds = larger(bounds, held_gains(node, gradient, end.weight, direction))
+    cdef quad lightest = smaller(start.weight, splat(node.weight) - end.weight) + splat(node.l2)
+    return choose(less(lightest, splat(1)), splat(INFINITY), bounds)
+
+
+cdef inline Edges edges_at(const double* cell) noexcept nogil:
+    return Edges(splat(cell[GRADIENT]), splat(cell[SPLIT_WEIGHT]), splat(cell[ABSOLUTE_GRADIENT]))
 
 
 cdef inline quad reach(const Node* node, quad start, quad end, quad travel) noexcept nogil:
     return (absolute(start + end) + travel) * splat(0.5) + splat(node.slack)
 
 
-cdef inline Extremes scan_sums(Node node, Blocks blocks, const double* start, Scratch* out) noexcept nogil:
-    cdef quad first, second, third, fourth = load(start), none = splat(-INFINITY)
-    cdef quad gradient, weight, magnitude, count, d, lever, t, count_before, gains, bounds
-    cdef quad last_d = difference(&node, splat(start[GRADIENT]), splat(start[SPLIT_WEIGHT]))
-    cdef quad last_lever = leverage(&node, splat(start[SPLIT_WEIGHT]))
-    cdef quad last_t = travel(&node, splat(start[ABSOLUTE_GRADIENT]), splat(start[SPLIT_WEIGHT]))
+# The scan is compiled once for each kind of node, so that free ones pay nothing for the constraints.
+cdef struct Free:
+    char unused
+
+cdef struct Held:
+    char unused
+
+ctypedef fused Kind:
+    Free
+    Held
+
+
+cdef inline Extremes scan_sums(
+    Node node, Blocks blocks, const double* start, Scratch* out, double floor, Kind kind
+) noexcept nogil:
+    """In a held node, gains and bounds that are below `floor` may be left as the free ones."""
+    cdef quad first, second, third, fourth = load(start), none = splat(-INFINITY), zero = splat(0)
+    cdef quad count, d, d_before, lever, t, spread, count_before, gains, bounds, direction
+    cdef Edges edges = edges_at(start), before, last
+    cdef quad last_d = difference(&node, edges.gradient, edges.weight), last_lever = leverage(&node, edges.weight)
+    cdef quad last_t = travel(&node, edges.magnitude, edges.weight)
     cdef quad last_count = splat(start[COUNT]), best_gains = none, best_bounds = none
     cdef quad fewest = splat(node.min_rows), most = splat(node.count - node.min_rows)
+    cdef quad undirected_count = splat(-1 if start[COUNT] else node.count - node.n_missing)
     cdef quad_bits has_inside
     cdef double* out_gains = out.gains
     cdef double* out_bounds = out.bounds
@@ -202,24 +237,41 @@ cdef inline Extremes scan_sums(Node node, Blocks blocks, const double* start, Sc
         third = second + load(blocks.cells + 4 * block + 8)
         fourth = second + (load(blocks.cells + 4 * block + 8) + load(blocks.cells + 4 * block + 12))
         # Transposed, so that each lane is one edge.
-        gradient = low_halves(even_lanes(first, second), even_lanes(third, fourth))
-        weight = low_halves(odd_lanes(first, second), odd_lanes(third, fourth))
+        last = edges
+        edges.gradient = low_halves(even_lanes(first, second), even_lanes(third, fourth))
+        edges.weight = low_halves(odd_lanes(first, second), odd_lanes(third, fourth))
         count = high_halves(odd_lanes(first, second), odd_lanes(third, fourth))
-        d, lever = difference(&node, gradient, weight), leverage(&node, weight)
+        count_before, last_count = previous_lanes(last_count, count), count
+        d, lever = difference(&node, edges.gradient, edges.weight), leverage(&node, edges.weight)
         gains = choose(less(count, fewest) | less(most, count), none, gain_from(&node, d, lever))
+        if Kind is Held:
+            direction = choose(equal(count, undirected_count), zero, splat(node.direction))
+            gains = choose(less(direction * d, zero) | equal(count, count_before), none, gains)
+            if largest_lane(gains) >= floor:
+                gains = smaller(gains, held_gains(&node, edges.gradient, edges.weight, direction))
+                floor = max(floor, largest_lane(gains))
         store(out_gains + block, gains)
         best_gains = larger(best_gains, gains)
         if blocks.lows:
-            magnitude = high_halves(even_lanes(first, second), even_lanes(third, fourth))
-            t, count_before = travel(&node, magnitude, weight), previous_lanes(last_count, count)
-            bounds = reach(&node, previous_lanes(last_d, d), d, t - previous_lanes(last_t, t))
-            bounds = gain_from(&node, bounds, larger(previous_lanes(last_lever, lever), lever))
+            edges.magnitude = high_halves(even_lanes(first, second), even_lanes(third, fourth))
+            t = travel(&node, edges.magnitude, edges.weight)
+            d_before, spread = previous_lanes(last_d, d), t - previous_lanes(last_t, t)
+            bounds = reach(&node, d_before, d, spread)
             has_inside = less(load(blocks.lows + block), load(blocks.highs + block))
-            has_inside = has_inside & less(larger(count_before + splat(1), fewest), count)
-            bounds = choose(has_inside & less(count_before, most), bounds, none)
+            has_inside = has_inside & less(larger(count_before + splat(1), fewest), count) & less(count_before, most)
+            if Kind is Held and node.direction:
+                bounds = (splat(node.direction) * (d_before + d) + spread) * splat(0.5) + splat(node.slack)
+                has_inside = has_inside & less(zero, bounds)
+            bounds = gain_from(&node, bounds, larger(previous_lanes(last_lever, lever), lever))
+            bounds = choose(has_inside, bounds, none)
+            if Kind is Held and has_interval(&node) and largest_lane(bounds) >= floor:
+                before.gradient = previous_lanes(last.gradient, edges.gradient)
+                before.weight = previous_lanes(last.weight, edges.weight)
+                before.magnitude = previous_lanes(last.magnitude, edges.magnitude)
+                bounds = smaller(bounds, held_bounds(&node, &before, &edges))
             store(out_bounds + block, bounds)
             best_bounds = larger(best_bounds, bounds)
-            last_d, last_lever, last_t, last_count = d, lever, t, count
+            last_d, last_lever, last_t = d, lever, t
     return Extremes(largest_lane(best_gains), largest_lane(larger(best_gains, best_bounds)))
 
 
@@ -283,7 +335,11 @@ cdef inline double bound_between(const Node* node, const double* start, const do
     cdef quad d = difference(node, even_lanes(load(start), load(end)), weights), lever = leverage(node, weights)
     cdef quad t = travel(node, splat(lane(steps, ABSOLUTE_GRADIENT)), splat(lane(steps, SPLIT_WEIGHT)))
     cdef quad bound = gain_from(node, reach(node, d, odd_lanes(d, d), t), larger(lever, odd_lanes(lever, lever)))
-    return min(lane(bound, 0), held_bound(node, start, steps)) if node.is_held else lane(bound, 0)
+    cdef Edges first, last
+    if node.is_held:
+        first, last = edges_at(start), edges_at(end)
+        bound = smaller(bound, held_bounds(node, &first, &last))
+    return lane(bound, 0)
 
 
 cdef inline bint leaves_enough_rows(const Node* node, double left_rows) noexcept nogil:
@@ -314,8 +370,12 @@ cdef inline Extremes scan_classes(Node node, Blocks blocks, const double* start,
     return best
 
 
-cdef inline Extremes scan(const Node* node, Blocks blocks, const double* start, Scratch* out) noexcept nogil:
+cdef inline Extremes scan(
+    const Node* node, Blocks blocks, const double* start, Scratch* out, double floor
+) noexcept nogil:
     """Score the edge after each block and bound its inside, with the cell `start` on the left throughout."""
     if node.criterion >= CLASS_GINI:
         return scan_classes(node[0], blocks, start, out)
-    return scan_sums(node[0], blocks, start, out)
+    if node.is_held:
+        return scan_sums(node[0], blocks, start, out, floor, Held(0))
+    return scan_sums(node[0], blocks, start, out, floor, Free(0))

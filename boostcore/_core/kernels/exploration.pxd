@@ -3,13 +3,10 @@
 from libc.math cimport INFINITY
 
 from boostcore._core.dataset cimport Group
-from boostcore._core.kernels.criteria cimport held_bound
-from boostcore._core.kernels.growth cimport AFTER_THE_BLOCK, COUNT, Candidate, Finding, Scratch, feature_bounds
+from boostcore._core.kernels.growth cimport AFTER_THE_BLOCK, COUNT, Candidate, Finding, feature_bounds
 from boostcore._core.kernels.histogram cimport sum_cells
-from boostcore._core.kernels.search cimport (
-    Search, cell_at, gain_of_edge, is_better, scan_side, try_random_edge, turn_to,
-)
-from boostcore._core.kernels.vector cimport larger, largest_lane, load, quad, splat, store
+from boostcore._core.kernels.search cimport Search, cell_at, is_better, scan_side, try_random_edge, turn_to
+from boostcore._core.kernels.vector cimport larger, largest_lane, load, quad, splat
 from boostcore._core.kernels.walk cimport walk_block
 
 
@@ -22,17 +19,6 @@ cdef inline void try_edge(const Search* search, int block, bint missing_left, Ca
         best[0] = edge
 
 
-cdef inline void hold_block(const Search* search, int block, bint missing_left, double floor) noexcept nogil:
-    """Lower the block's free gain and bound to held ones, where they matter. scratch.left sums the rows before it."""
-    cdef Scratch* scratch = search.scratch
-    cdef quad cell = load(cell_at(search, block))
-    if search.blocks.lows and scratch.bounds[block] >= floor:
-        scratch.bounds[block] = min(scratch.bounds[block], held_bound(&search.node, scratch.left, cell))
-    if scratch.gains[block] >= floor:
-        store(scratch.running, load(scratch.left) + cell)
-        scratch.gains[block] = gain_of_edge(search, scratch.running, missing_left)
-
-
 cdef inline double explore_side(
     const Search* search, bint missing_left, double floor, double ceiling, Candidate* best
 ) noexcept nogil:
@@ -41,7 +27,7 @@ cdef inline double explore_side(
     cdef const double* bounds = search.scratch.bounds if search.blocks.lows else NULL
     cdef quad most, below = splat(-INFINITY)
     cdef int first, block, n_summed = 0
-    scan_side(search, missing_left)
+    scan_side(search, missing_left, floor)
     for first in range(0, search.blocks.count, 4):
         most = larger(load(gains + first), load(bounds + first)) if bounds else load(gains + first)
         if largest_lane(most) < floor:
@@ -50,8 +36,6 @@ cdef inline double explore_side(
         for block in range(first, first + 4):
             sum_cells(search.scratch.left, cell_at(search, n_summed), block - n_summed, search.node.width)
             n_summed = block
-            if search.node.is_held:
-                hold_block(search, block, missing_left, floor)
             if bounds and bounds[block] < floor:
                 below = larger(below, splat(bounds[block]))
             elif bounds and bounds[block] <= ceiling:

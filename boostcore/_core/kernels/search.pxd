@@ -59,8 +59,9 @@ cdef inline void turn_to(Search* search, int index) noexcept nogil:
     cdef const double* cells = cells_of(search.tree, search.leaf, feature)
     cdef Py_ssize_t width = search.node.width
     search.index, search.feature, search.n_sides = index, feature, 1
+    cdef double n_missing = cells[feature.missing_block * width + COUNT] if feature.missing_block >= 0 else 0
     if search.tree.source.directions:
-        direct(&search.node, direction_of(search.tree, index))
+        direct(&search.node, direction_of(search.tree, index), n_missing)
     if feature.zero_block >= 0 and (
         cells[feature.zero_block * width + COUNT] > search.node.count - search.node.min_rows
     ):
@@ -73,7 +74,7 @@ cdef inline void turn_to(Search* search, int index) noexcept nogil:
         search.blocks = Blocks(cells, feature.n_cells & ~3, NULL, feature.highs)
         if feature.has_interiors:
             search.blocks.lows = feature.lows
-        if feature.missing_block >= 0 and cells[feature.missing_block * width + COUNT]:
+        if n_missing:
             search.n_sides = 2
 
 
@@ -93,33 +94,19 @@ cdef inline void start_side(const Search* search, bint missing_left) noexcept no
         memset(start, 0, search.node.width * sizeof(double))
 
 
-cdef inline Extremes scan_side(const Search* search, bint missing_left) noexcept nogil:
-    """Fill the scratch gains and bounds."""
+cdef inline Extremes scan_side(const Search* search, bint missing_left, double floor) noexcept nogil:
+    """Fill the scratch gains and bounds. Those below `floor` may be too high."""
     start_side(search, missing_left)
-    return scan(&search.node, search.blocks, search.scratch.left, search.scratch)
+    return scan(&search.node, search.blocks, search.scratch.left, search.scratch, floor)
 
 
 cdef inline double gain_of_edge(const Search* search, const double* left, bint missing_left) noexcept nogil:
-    """Missing values have no place in the order, so a split that parts them from all others has no direction."""
     cdef Node node
-    if not search.node.direction or search.n_sides < 2 or missing_left or (
-        left[COUNT] + cell_at(search, search.feature.missing_block)[COUNT] < search.node.count
-    ):
+    if not search.node.direction or missing_left or left[COUNT] + search.node.n_missing < search.node.count:
         return gain_at(&search.node, left)
     node = search.node
-    direct(&node, 0)
+    direct(&node, 0, 0)
     return gain_at(&node, left)
-
-
-cdef inline double hold_best_edge(const Search* search, bint missing_left, double free_gain) noexcept nogil:
-    """After a scan, the held gain of the edge with the best free one."""
-    cdef int block = 0
-    if free_gain == -INFINITY:
-        return free_gain
-    while search.scratch.gains[block] != free_gain:
-        block += 1
-    sum_cells(search.scratch.left, cell_at(search, 0), block + 1, search.node.width)
-    return gain_of_edge(search, search.scratch.left, missing_left)
 
 
 cdef inline Py_ssize_t list_filled_blocks(const Search* search, uint32_t* blocks) noexcept nogil:
@@ -168,9 +155,7 @@ cdef inline double bound_feature(const Search* search, Finding* found) noexcept 
         if search.tree.batch.settings.random_thresholds:
             try_random_edge(search, side, &found.best)
         else:
-            extremes = scan_side(search, side)
-            if search.node.is_held and extremes.gain > found.reached:
-                extremes.gain = hold_best_edge(search, side, extremes.gain)
+            extremes = scan_side(search, side, found.reached)
             bound, found.reached = max(bound, extremes.bound), max(found.reached, extremes.gain)
     return bound
 
