@@ -127,6 +127,8 @@ def naive_softmax(scores):
         Voting,
         OnePass,
         Holds([1, "a"]),
+        variant(probabilities=lambda _, scores: softmax(scores), has_monotone_link=True),
+        variant(Huber, calibrates_by="shift"),
         type("Abc", (BaseClassSearch, Plain), {}),
         variant(probabilities=lambda _, scores: softmax(2 * scores)),
         with_derivatives(lambda g, h, c: (g, np.ones_like(h)), surrogates=("hessian",)),
@@ -135,6 +137,13 @@ def naive_softmax(scores):
 )
 def test_sound_losses_pass(loss):
     check_loss(loss)
+
+
+class ReadsOldScores(RegressionLoss):
+    init = "zero"
+
+    def statistics(self, fit, scores):
+        return Statistics((scores[0] - fit.y) ** 2 / 2, scores - fit.y, np.ones_like(fit.scores))
 
 
 FAULTY = [
@@ -181,6 +190,17 @@ FAULTY = [
     (Rescales, "must keep them as given"),
     (Renames, "keep its parameter 'size' as self.size"),
     (Holds(np.ones(2)), "cannot be saved as JSON"),
+    (variant(check_targets=lambda _, y: y >= 0), "call check_rows"),
+    (variant(count_outputs=lambda *_: 0), r"count_outputs\(\) must be"),
+    (variant(count_outputs=lambda _, width: width + 1), "needs a score for each class"),
+    (variant(start_state=lambda *_: [0.0]), "must return a dict"),
+    (variant(loss=lambda _, y, s: Plain().loss(y, s) - 0.5), "Set converged_at"),
+    (variant(Huber, stops_on="eval_error"), "stops_on must be"),
+    (ReadsOldScores, "no attribute 'scores'"),
+    (variant(Huber, probabilities=lambda _, s: -s, has_monotone_link=True), "raising score 0"),
+    (variant(probabilities=lambda _, s: softmax(-s), has_monotone_link=True), "raising score 0"),
+    (variant(Huber, calibrates_by="shift", start=lambda *_: np.ones(1)), "ignores fit.offset"),
+    (variant(type(boostcore.get_loss("multilabel")), link=lambda *_: Link("softmax")), "no likelier"),
     (set_afterwards(), "Every setting must be a parameter"),
 ]
 

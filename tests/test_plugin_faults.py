@@ -4,6 +4,7 @@ import functools
 import signal
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -462,3 +463,26 @@ def test_what_a_signal_handler_raises_passes_through(three_classes, call, handle
     finally:
         signal.signal(signal.SIGTERM, before)
     assert type(caught.value) is error
+
+
+def test_cached_tells_apart_functions_that_differ_in_a_number():
+    calls = []
+
+    def shifted(fit, by):
+        calls.append(by)
+        return fit.y + by
+
+    def statistics(self, fit, scores):
+        for k in (1, 2):
+            for function in (
+                lambda fit: shifted(fit, k),  # noqa: B023
+                lambda fit, k=k: shifted(fit, k),
+                partial(shifted, by=k),
+            ):
+                np.testing.assert_array_equal(fit.cached(function), fit.y + k)
+        return Plain.statistics(self, fit, scores)
+
+    boostcore.train(
+        np.arange(40.0)[:, None], np.arange(40) // 20, variant(statistics=statistics), n_estimators=3
+    )
+    assert calls == [1, 1, 1, 2, 2, 2]

@@ -44,7 +44,8 @@ def suit_rows(rows: Rows, target: Target, loss: Loss, origin: Origin, where: str
     with origin.blame("to check the targets"):
         has_standard_link = loss.link(target.n_outputs) is not None
         try:
-            loss.check_targets(read_only(rows.y))
+            if loss.check_targets(read_only(rows.y)) is not None:  # type: ignore[func-returns-value]
+                raise ValueError("check_targets() must return nothing. To refuse rows, call check_rows")
         except RowError as error:
             refusal = error
     if refusal:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -202,7 +203,7 @@ class Fit:
 
     def cached(self, function: Callable[["Fit"], Result]) -> Result:
         """`function(fit)`, called once for these rows. It must depend on neither the scores nor the state."""
-        key = getattr(function, "__code__", function)  # a method or a lambda is a new object at each mention
+        key = _identity(function)
         if key not in self._cache:
             self._cache[key] = function(self)
         return self._cache[key]
@@ -263,6 +264,16 @@ class Fit:
     @property
     def _round_seed(self) -> int:
         return (self._seed * 0x9E3779B97F4A7C15 + self.round_index * 0xD1342543DE82EF95) % 2**64
+
+
+def _identity(function: Any) -> tuple[Any, ...]:
+    """A lambda is a new object at each mention, so it is known by its code and the plain values it holds."""
+    if isinstance(function, partial):
+        code, held = _identity(function.func), [*function.args, *function.keywords.values()]
+    else:
+        code, cells = getattr(function, "__code__", function), getattr(function, "__closure__", None) or ()
+        held = [*(cell.cell_contents for cell in cells), *(getattr(function, "__defaults__", None) or ())]
+    return code, *(value for value in held if isinstance(value, (int, float, str, np.generic)))
 
 
 def check_shapes(shape: tuple[int, ...], **arrays: Any) -> None:

@@ -193,9 +193,10 @@ class MultiLabelLoss(Loss):
 
 def linked_shape(target: Target, scores: Floats, linked: Floats) -> tuple[int, int]:
     """The shape that `probabilities` must give. A regression may predict fewer numbers than it has scores."""
-    is_fewer = target.task == REGRESSION and linked.ndim == 2 and 0 < len(linked) < len(scores)
-    n_results = len(linked) if is_fewer else len(scores) if target.task == REGRESSION else target.width
-    return n_results, scores.shape[1]
+    if target.task != REGRESSION:
+        return target.width, scores.shape[1]
+    n_given = len(np.atleast_2d(linked))
+    return n_given if 0 < n_given < len(scores) else len(scores), scores.shape[1]
 
 
 def apply_own_link(loss: Loss, target: Target, scores: Floats) -> Floats:

@@ -102,6 +102,10 @@ def check_shift(loss: Loss, problem: Problem) -> None:
 def check_link(loss: Loss, problem: Problem) -> None:
     link = loss.link(problem.n_outputs)
     require(isinstance(link, Link | None), f"link() must return a Link or None, not {link!r}")
+    require(
+        link is None or problem.target.suits_standard_links,
+        f"{link} needs a score for each class or label. Define probabilities(scores)",
+    )
     for case, where in ((problem, ""), (_extreme(problem), f" at scores near {_EXTREME:g}")):
         name = f"result of probabilities(){where}"
         with np.errstate(all="ignore"):
@@ -115,6 +119,28 @@ def check_link(loss: Loss, problem: Problem) -> None:
         require(loss.task != MULTILABEL or (linked <= 1).all(), f"the {name} has a value above 1")
         if loss.task == CLASSIFICATION:
             require(np.allclose(linked.sum(axis=0), 1), f"the {name} does not sum to 1 over the classes")
+
+
+def check_monotone_link(loss: Loss, problem: Problem) -> None:
+    if not loss.has_monotone_link or not problem.target.suits_standard_links:
+        return
+    linked = np.asarray(loss.probabilities(problem.scores.copy()))
+    for k, move in enumerate(np.eye(problem.n_outputs)[:, :, None]):
+        rises = (loss.probabilities(problem.scores + move) - linked) / (np.abs(linked).max() or 1)
+        wrong = -rises if loss.task != CLASSIFICATION else rises * (1 - 2 * move)
+        require(
+            wrong.max() < 1e-6,
+            f"has_monotone_link is set, but raising score {k} moves a result the other way",
+        )
+
+
+def check_start_follows_offset(loss: Loss, problem: Problem) -> None:
+    if loss.calibrates_by == "shift":
+        first, second = (loss.start(problem.fit(loss, offset=c * problem.scores + c)) for c in (1, 2))
+        require(
+            not np.array_equal(first, second),
+            'start() ignores fit.offset, but with calibrates_by = "shift" it must give what to add to it',
+        )
 
 
 def check_link_of_one_score(loss: Loss, problem: Problem) -> None:

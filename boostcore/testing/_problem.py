@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from boostcore._base.checks import RowError
+from boostcore._base.checks import RowError, check_integer
 from boostcore._base.numerics import Floats
 from boostcore._base.threads import current_team
+from boostcore._training.state import StateLog
 from boostcore._trees.grower import TreeGrower
 from boostcore.inputs import CLASSIFICATION, MULTILABEL, Rows, Target
 from boostcore.inputs._vectors import renumber
@@ -57,7 +58,9 @@ class Problem:
             if width > 1 and (targets is None or loss.n_targets is None):
                 y = y[:, None] + rng.normal(size=(n_rows, width))
             target, y = _make_targets(loss, y, targets)
-        target = replace(target, n_outputs=loss.count_outputs(target.width))
+        target = replace(
+            target, n_outputs=check_integer("count_outputs()", loss.count_outputs(target.width), 1)
+        )
         scores = rng.normal(scale=1.5, size=(target.n_outputs, n_rows))
         groups = renumber(rng.permutation(n_rows) // _GROUP_SIZE) if loss.depends_on == "group" else None
         return cls(target, X, read_only(y), rng.uniform(0.5, 1.5, n_rows), groups, read_only(scores))
@@ -77,23 +80,23 @@ class Problem:
         groups = None if self.groups is None else renumber(self.groups[rows])
         return Problem(self.target, self.X[rows], y, self.weights[rows], groups, scores)
 
-    def fit(self, loss: Loss, *, is_weighted: bool = False) -> Fit:
+    def fit(self, loss: Loss, *, is_weighted: bool = False, offset: Floats | None = None) -> Fit:
         weights = self.weights / self.weights.mean() if is_weighted else None
 
         def get_grower() -> TreeGrower:
             return TreeGrower(self.X, [False] * 3, current_team(), sample_weight=weights, max_leaf_nodes=2)
 
-        rows = Rows(self.X, self.y, weights, groups=self.groups)
+        rows = Rows(self.X, self.y, weights, offset=offset, groups=self.groups)
         fit = Fit(loss, rows, self.target, get_grower, learning_rate=loss.learning_rate)
         fit.scores = self.scores
         return fit
 
     def started(self, loss: Loss) -> Loss:
         """The loss in its first state."""
-        if not has_state(loss):
-            return loss
-        state = loss.start_state(self.fit(loss))
-        return with_state(loss, {name: np.array(value, float) for name, value in state.items()})
+        if has_state(loss):
+            loss = with_state(loss, {})
+            StateLog(loss, self.fit(loss), None)
+        return loss
 
     def losses(self, loss: Loss, scores: Floats | None = None, *, is_weighted: bool = False) -> Floats:
         return np.array(

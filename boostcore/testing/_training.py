@@ -8,6 +8,8 @@ import numpy as np
 
 from boostcore._base.numerics import Floats
 from boostcore._train import train
+from boostcore._training.data import EvalSet
+from boostcore.inputs import MULTILABEL
 from boostcore.model import Model
 from boostcore.plugin._loss import Loss, parameter_names
 from boostcore.testing._problem import Problem, require
@@ -53,12 +55,28 @@ def check_descent(loss: Loss, problem: Problem) -> None:
         f"rounds ({model.stop_reason}). Check the signs of the gradient and the leaf values; "
         "if the hessian can vanish, set max_step",
     )
+    require(
+        last > -1e-9 or loss.converged_at < 0,
+        "the loss can be negative, which training takes for convergence. Set converged_at = -math.inf",
+    )
+    if loss.task == MULTILABEL:
+        p, has_label = model.predict_proba(problem.X).T.ravel(), problem.y.ravel() == 1
+        require(
+            p[has_label].mean() > p[~has_label].mean(),
+            "the loss falls, yet a label is no likelier on the rows that have it. Check the link",
+        )
     if problem.target.n_classes:
         accuracy = np.mean(model.predict(problem.X) == problem.y)
         require(
             accuracy > 1 / problem.target.n_classes,
             f"the loss falls, yet only {accuracy:.0%} of the rows are predicted right. Check the link",
         )
+
+
+def check_validation(loss: Loss, problem: Problem) -> None:
+    """Early stopping and tuning measure other rows, whose `Fit` has no scores and grows nothing."""
+    rows = problem.take(np.arange(len(problem) // 2))
+    _train(loss, problem, eval_set=EvalSet(rows.X + 0.1, rows.y.T, groups=rows.groups))
 
 
 def check_weights(loss: Loss, problem: Problem) -> None:

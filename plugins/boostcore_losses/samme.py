@@ -95,10 +95,10 @@ def _mean(scores: Floats) -> Floats:
 
 def _own_and_mean(fit: Fit, scores: Floats) -> tuple[np.ndarray, Floats | float]:
     """Rounds add the same sum to every row, so one row's mean serves, at a cost that K does not raise."""
-    is_shared = fit.round_index > 1 and fit.offset is None
-    return fit.cached(lambda fit: own_cells(fit.y)), total(scores[:, 0]) / len(
-        scores
-    ) if is_shared else _mean(scores)
+    own = fit.cached(lambda fit: own_cells(fit.y))
+    if fit.round_index > 1 and fit.offset is None:
+        return own, total(scores[:, 0]) / len(scores)
+    return own, _mean(scores)
 
 
 def _centred(values: Floats) -> Floats:
