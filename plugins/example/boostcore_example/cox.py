@@ -8,7 +8,9 @@ from boostcore.plugin import Fit, Floats, Link, RegressionLoss, Statistics, chec
 class Cox(RegressionLoss):
     """The partial likelihood, with Breslow's rule for tied times. A model predicts relative hazards."""
 
-    n_targets, depends_on, init, max_step, surrogates = 2, "all", "zero", 4.0, ("hessian",)
+    n_targets, depends_on = 2, "all"
+    init = "zero"  # the loss ignores a constant
+    max_step, surrogates = 4.0, ("hessian",)
 
     def check_targets(self, y: np.ndarray) -> None:
         check_rows((y[1] == 0) | (y[1] == 1), "the second column of y must be 0 or 1")

@@ -11,6 +11,12 @@ def list_pairs(fit: Fit) -> np.ndarray:
     return np.hstack([rows[np.array(np.nonzero(fit.y[rows, None] > fit.y[rows]))] for rows in queries])
 
 
+def discounts(fit: Fit, scores: Floats) -> Floats:
+    """1 / log(1 + each row's rank in its query). Ties are ranked the worst way round."""
+    order = np.lexsort((fit.y, -scores, fit.groups))
+    return 1 / log(2 + order.argsort() - np.searchsorted(fit.groups[order], fit.groups))
+
+
 class LambdaRank(RegressionLoss):
     """1 - NDCG of each row's query. A pair pulls apart by the change in NDCG that swapping it would make."""
 
@@ -21,12 +27,12 @@ class LambdaRank(RegressionLoss):
         check_rows((y >= 0) & (y <= 30), "y must be a relevance from 0 to 30")
 
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        query, (i, j), gain, n = fit.groups, fit.cached(list_pairs), exp(fit.y * log(2)) - 1, fit.n_rows
-        first = np.r_[0, np.bincount(query).cumsum()][query]  # ties below are ranked the worst way round
-        now, best = (1 / log(np.lexsort((gain, -by, query)).argsort() - first + 2) for by in (*scores, gain))
-        gain /= np.maximum(np.bincount(query, gain * best), 1e-300)[query]
-        wrong = sigmoid(scores[0, j] - scores[0, i])
-        pull = wrong * (gain[i] - gain[j]) * np.abs(now[i] - now[j])
-        hessian = np.bincount(np.r_[i, j], np.tile(pull * (1 - wrong), 2), n)
+        (i, j), best, n = fit.cached(list_pairs), fit.cached(lambda fit: discounts(fit, fit.y)), fit.n_rows
+        gain = exp(fit.y * log(2)) - 1
+        gain /= np.bincount(fit.groups, gain * best).clip(1e-300)[fit.groups]  # so that the best NDCG is 1
+        now, lead = discounts(fit, scores[0]), scores[0, i] - scores[0, j]
+        change = (gain[i] - gain[j]) * np.abs(now[i] - now[j]) / (0.01 + np.abs(lead))  # most if nearly tied
+        pull = change * sigmoid(-lead)
         gradient = np.bincount(j, pull, n) - np.bincount(i, pull, n)
-        return Statistics(np.bincount(query, gain * (best - now))[query], [gradient], [hessian])
+        hessian = np.bincount(np.r_[i, j], np.tile(pull * sigmoid(lead), 2), n)
+        return Statistics(np.bincount(fit.groups, gain * (best - now))[fit.groups], [gradient], [hessian])

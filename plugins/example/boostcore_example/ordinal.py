@@ -31,6 +31,5 @@ class Ordinal(Loss):
         # A cut rises if fewer rows are expected below it than there are.
         cuts, below = self.state["cuts"], sigmoid(self.state["cuts"][:, None] - fit.scores)
         moves = [fit.total((fit.y <= k) - p) / (fit.total(p * (1 - p)) + 1) for k, p in enumerate(below)]
-        return replace(
-            super().round(fit), state={"cuts": np.sort(cuts + fit.learning_rate * np.array(moves))}
-        )
+        cuts = np.sort(cuts + fit.learning_rate * np.array(moves))
+        return replace(super().round(fit), state={"cuts": cuts})

@@ -46,6 +46,26 @@ def test_tuned_normal_finds_the_mean_and_the_scale():
     assert np.abs(mean / 1000 - SIGNAL[TEST]).mean() < 0.2
 
 
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_normal_takes_targets_in_any_units(unit):
+    y = TARGETS["normal"][:300]
+    plain, scaled = (
+        boostcore.train(X[:300], t, "normal", n_estimators=10, max_leaf_nodes=3) for t in (y, y * unit)
+    )
+    np.testing.assert_allclose(scaled.predict(X) / unit, plain.predict(X), rtol=1e-6)
+
+
+def test_normal_takes_a_constant_target():
+    predicted = boostcore.train(X[:50], np.full(50, 3.0), "normal", n_estimators=5).predict(X[:1])
+    np.testing.assert_allclose(predicted, [[3, 0]], atol=1e-100)
+
+
+def test_a_wild_target_moves_most_of_normals_means_little():
+    y = np.r_[1e9, TARGETS["normal"][1:2000]]
+    mean = boostcore.train(X[TRAIN], y, "normal", n_estimators=30).predict(X[TEST])[:, 0]
+    assert np.median(np.abs(mean / 1000 - SIGNAL[TEST])) < 5  # it moves the mean of y by 500
+
+
 def test_tuned_cox_finds_the_hazards():
     assert np.corrcoef(np.log(train("cox").predict(X[TEST])), SIGNAL[TEST])[0, 1] > 0.97
 
