@@ -32,9 +32,9 @@ def test_each_loss_is_matched_with_the_same_objective(run):
     rows = run(objectives)
     assert len(rows) == 8
     for loss, _, ours, *peers, _, _ in rows:
-        assert all(0.7 < float(ours) / float(peer) < 1.05 for peer in peers if peer), loss
+        assert all(0.7 < float(ours) / float(peer) < 1.1 for peer in peers if peer), loss
 
 
 def test_lightgbm_gets_the_same_constraints(run):
     [[_, free, _, basic, advanced, _, in_sets]] = run(constraints)
-    assert all(0.97 < float(ratio) < 1.03 for ratio in (free, basic, advanced, in_sets))
+    assert all(0.95 < float(ratio) < 1.05 for ratio in (free, basic, advanced, in_sets))

@@ -83,6 +83,15 @@ def _in_memory(split: Split, model: boostcore.Model, rounds: int) -> Iterator[Ca
     yield Case("`train` on a frame", train_on_frame, "`train` on an array", train)
     yield Case("`predict_proba` on a frame", predict_frame, "`predict_proba` on an array", predict)
 
+    named, row = train_on_frame(), split.X_test[:1]
+    on_record = partial(named.predict_proba, _frame(row).to_dict("records")[0])
+    yield Case(
+        "`predict_proba` on a dict",
+        on_record,
+        "the same on one row of an array",
+        partial(named.predict_proba, row),
+    )
+
     def train_and_predict(*losses: str) -> None:
         for loss in losses:
             train(loss).predict_proba(split.X_test)

@@ -20,7 +20,6 @@ from boostcore.plugin._registry import Origin
 N_PARTS = 5  # each fold holds one of them out
 _LEAST_EVIDENCE = 10  # that anything is held out of
 _ENOUGH_EVIDENCE = 300
-_AMPLE_EVIDENCE = 250_000  # to race on; more would take longer, and choose alike
 _MOSTLY = 0.9
 _ROWS_IN_A_RARE_ONE = 5
 
@@ -86,13 +85,10 @@ class Task:
 
     @cached_property
     def _shuffle(self) -> Shuffle:
-        return self._shuffled(np.ones(self.n_rows, bool))
-
-    def _shuffled(self, is_used: np.ndarray) -> Shuffle:
         rows = self.data.training
         labels = None if self.data.target.classes is None else rows.y
         groups = self._originals if rows.groups is None else rows.groups
-        return Shuffle(is_used, labels, groups, self.parameters.random_state)
+        return Shuffle(np.ones(self.n_rows, bool), labels, groups, self.parameters.random_state)
 
     @cached_property
     def _evidence_of_folds(self) -> int:
@@ -107,20 +103,6 @@ class Task:
         n_folds = min(N_PARTS, max(1, round(N_PARTS * _ENOUGH_EVIDENCE / self._evidence_of_folds)))
         return [mask for part in range(n_folds) if (mask := self._shuffle.fold(part, N_PARTS)).any()]
 
-    @property
-    def share_raced(self) -> float:
-        """Of the rows that a fold could train on."""
-        if self.given_rows is not None:
-            return 1.0
-        return min(1.0, _AMPLE_EVIDENCE * N_PARTS / (N_PARTS - 1) / self._evidence_of_folds)
-
-    def _thinned(self, is_kept: np.ndarray) -> np.ndarray:
-        return (
-            is_kept
-            if self.share_raced == 1
-            else is_kept & ~self._shuffled(is_kept).share(1 - self.share_raced)
-        )
-
     def make_folds(self) -> list[Fold]:
         """The caller's validation rows, or parts of the training rows."""
         bare, rows, max_bins = (
@@ -131,10 +113,6 @@ class Task:
         if self.given_rows is not None:
             return [Fold(bare, self.given_rows, max_bins)]
         return [
-            Fold(
-                dataclasses.replace(bare, training=rows.select(self._thinned(~mask))),
-                rows.select(mask),
-                max_bins,
-            )
+            Fold(dataclasses.replace(bare, training=rows.select(~mask)), rows.select(mask), max_bins)
             for mask in self._masks
         ]

@@ -100,7 +100,7 @@ class _Tuner:
         further = _MORE_ROUNDS if self._task.given_rows is None else 1.0
         if not winner.is_finished and not given.n_estimators:
             further = max(further, min(1 + 10 * winner.pace, self._reach))
-        n_rounds = winner.best_n_rounds * further / math.sqrt(max(self._task.share_raced, 0.25))
+        n_rounds = winner.best_n_rounds * further
         if given.n_iter_no_change:  # which ends the fit, and counts rounds at the trial's rate
             n_final = given.n_estimators or max(math.ceil(n_rounds), self._lengths()[1])
         elif given.learning_rate:
