@@ -9,7 +9,9 @@ from libc.string cimport memcpy
 
 from boostcore._core.dataset cimport MOST_COLUMNS, Group
 from boostcore._core.kernels.growth cimport CLASSES, PREFETCH_ROWS
-from boostcore._core.kernels.vector cimport add_to, as_bits, from_bits, load_twice, prefetch, quad, quad_of, splat
+from boostcore._core.kernels.vector cimport (
+    add_to, as_bits, from_bits, inlined_void, load_twice, prefetch, quad, quad_of, splat,
+)
 
 
 cdef extern from *:
@@ -87,7 +89,7 @@ cdef inline uint16_t entry_in(uint64_t four, Py_ssize_t place) noexcept nogil:
     return <uint32_t>(four >> 32 * (place >> 1)) >> 16 * (place & 1)
 
 
-cdef inline void add_dense(
+cdef inline inlined_void add_dense(
     double* cells, const uint16_t* entries, Py_ssize_t per_row, Run run, Width width
 ) noexcept nogil:
     cdef uint64_t[MOST_COLUMNS >> 2] current, upcoming

@@ -11,6 +11,9 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+/* The return type of a Cython function that is quick only with its callers' constants. Left to itself, a compiler
+ * stops inlining once the module has grown. */
+#define inlined_void __attribute__((always_inline)) void
 #define BOOSTCORE_LIKELY(x) __builtin_expect(!!(x), 1)
 #define VECTOR(type, bytes) type __attribute__((vector_size(bytes), aligned(sizeof(type)), may_alias))
 #ifdef __AVX2__

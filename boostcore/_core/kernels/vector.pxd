@@ -9,6 +9,7 @@ cdef extern from "vector.h" nogil:
     ctypedef uint64_t quad_bits
     ctypedef unsigned int shorts
     enum: SHORTS
+    ctypedef void inlined_void
 
     pair load_pair(const double*)
     quad join(pair, pair)
