@@ -19,7 +19,7 @@ PAGE = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
 PROBE = """
 from libc.string cimport memset
 from boostcore._core.kernels.criteria cimport Node, bound_between, describe
-from boostcore._core.kernels.growth cimport SQUARES, Batch, Tree
+from boostcore._core.kernels.growth cimport SQUARES, Batch, Leaf, Tree
 
 def bound(double[::1] totals, double[::1] start, double[::1] end, double l2):
     cdef Batch batch
@@ -27,6 +27,8 @@ def bound(double[::1] totals, double[::1] start, double[::1] end, double l2):
     memset(&batch, 0, sizeof(Batch))
     memset(&tree, 0, sizeof(Tree))
     batch.criterion, batch.width = SQUARES, 4
+    cdef Leaf root
+    root.lowest, root.highest, tree.leaves = -float("inf"), float("inf"), &root
     tree.batch, tree.totals, tree.l2 = &batch, &totals[0], l2
     cdef Node node = describe(&tree, 0)
     return bound_between(&node, &start[0], &end[0])

@@ -1,21 +1,29 @@
 """The centre of each leaf's values, where sums cannot give it: a weighted quantile, or a clipped mean."""
 
-from libc.math cimport INFINITY, fabs, isfinite
+from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.stdint cimport int64_t, uint16_t
 
 from boostcore._core.kernels.growth cimport CHUNK, draw_below
+from boostcore._core.kernels.vector cimport choose, equal, larger, load_some, quad, smaller, splat, sum_lanes, sum_of
 from boostcore._core.memory cimport Arena, divide_up
 from boostcore._core.team cimport Task, Team
 
 # Weights within this share of the total count as equal, or rounding would choose between two quantiles.
 cdef double TIE = 1e-10
+cdef double LAST_STEP = 1e-9  # as a share of the centre; so short a step crosses no kink that matters
+cdef double[4] ONES = [1, 1, 1, 1]
 cdef int MOST_STEPS = 2200  # enough for bisection alone to reach adjacent doubles
 cdef Py_ssize_t MOST_PARTS = 8
 
 
-cdef struct Item:
-    double value
-    double weight
+cdef enum:
+    MOST_DRAWS = 31  # for a pivot
+
+
+cdef struct Items:
+    double* values
+    double* weights  # or NULL
+    Py_ssize_t count
 
 
 cdef struct Leaves:
@@ -28,8 +36,8 @@ cdef struct Leaves:
     int64_t* places  # by part and leaf: first a count of rows, then where the next one goes
     Py_ssize_t stride  # from one part's places to the next's
     int64_t* starts  # of each leaf among the items
-    Item* items
-    Item* spare
+    Items items  # leaf by leaf
+    Items spare
     double level
     double reach
     double l2
@@ -72,12 +80,25 @@ cdef int run(
     job.stride = job.n_leaves + 16  # room to count the faulty rows, and no cache line shared between parts
     job.places = <int64_t*>arena.zeros(n_parts * job.stride, sizeof(int64_t))
     job.starts = <int64_t*>arena.zeros(job.n_leaves + 1, sizeof(int64_t))
-    job.items = <Item*>arena.reserve(2 * n_rows, sizeof(Item))
-    job.spare = job.items + n_rows
+    job.items, job.spare = reserve_items(job, arena), reserve_items(job, arena)
     team.run(count_part, job, n_parts, 3. * n_rows)
     place_parts(job, n_parts)
     team.run(gather_part, job, n_parts, 6. * n_rows)
     return team.run(task, job, job.n_leaves, 20. * n_rows)
+
+
+cdef Items reserve_items(const Leaves* job, Arena arena) except *:
+    cdef Items items = Items(<double*>arena.reserve(job.n_rows, sizeof(double)), NULL, job.n_rows)
+    if job.weights:
+        items.weights = <double*>arena.reserve(job.n_rows, sizeof(double))
+    return items
+
+
+cdef inline Items part_of(Items items, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    items.values, items.count = items.values + start, stop - start
+    if items.weights:
+        items.weights += start
+    return items
 
 
 cdef void count_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
@@ -105,86 +126,84 @@ cdef int place_parts(Leaves* job, Py_ssize_t n_parts) except -1:
 cdef void gather_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef Leaves job = (<Leaves*>context)[0]
     cdef int64_t* places = job.places + part * job.stride
-    cdef Py_ssize_t row, leaf
+    cdef Py_ssize_t row, place
     for row in range(part * job.part_size, min(job.n_rows, (part + 1) * job.part_size)):
-        leaf = job.leaf_of_row[row]
-        job.items[places[leaf]] = Item(job.values[row], job.weights[row] if job.weights else 1)
-        places[leaf] += 1
+        place = places[job.leaf_of_row[row]]
+        places[job.leaf_of_row[row]] = place + 1
+        job.items.values[place] = job.values[row]
+        if job.weights:
+            job.items.weights[place] = job.weights[row]
 
 
-cdef Py_ssize_t drop_weightless(Item* items, Py_ssize_t count, double* total) noexcept nogil:
+cdef Items items_of_leaf(const Leaves* job, Py_ssize_t leaf) noexcept nogil:
+    """Without those of no weight."""
+    cdef Items items = part_of(job.items, job.starts[leaf], job.starts[leaf + 1])
     cdef Py_ssize_t i, n_kept = 0
-    cdef double weight = 0
-    cdef Item item
-    for i in range(count):
-        item = items[i]
-        items[n_kept] = item
-        n_kept += item.weight > 0
-        weight += item.weight
-    total[0] = weight
-    return n_kept
+    if not items.weights:
+        return items
+    for i in range(items.count):
+        items.values[n_kept], items.weights[n_kept] = items.values[i], items.weights[i]
+        n_kept += items.weights[i] > 0
+    return part_of(items, 0, n_kept)
 
 
-# The items on either side of a pivot. Those below it come first in their array, and those above it last.
-cdef struct Sides:
-    Py_ssize_t n_below
-    Py_ssize_t n_above
-    double weight_below
-    double weight_above
+cdef inline double weight_of(Items items) noexcept nogil:
+    return sum_of(items.weights, items.count) if items.weights else items.count
 
 
-cdef Sides divide(const Item* items, Py_ssize_t count, double pivot, Item* out) noexcept nogil:
-    """Every item is written to both ends, and kept at one or neither, so that no branch is mispredicted."""
-    cdef Py_ssize_t i, low = 0, high = count - 1
-    cdef double weight_below = 0, weight_above = 0
-    cdef bint is_below, is_above
-    cdef Item item
-    for i in range(count):
-        item = items[i]
-        is_below, is_above = item.value < pivot, item.value > pivot
-        out[low] = item
-        out[high] = item
-        low, high = low + is_below, high - is_above
-        weight_below += item.weight * is_below
-        weight_above += item.weight * is_above
-    return Sides(low, count - 1 - high, weight_below, weight_above)
+cdef void divide(Items items, double pivot, Items out, Items* below, Items* above) noexcept nogil:
+    """Every item is written to both ends of `out`, and kept at one or neither, so that no branch is mispredicted."""
+    cdef Py_ssize_t i, low = 0, high = items.count - 1
+    cdef double value
+    for i in range(items.count):
+        value = items.values[i]
+        out.values[low] = out.values[high] = value
+        if items.weights:
+            out.weights[low] = out.weights[high] = items.weights[i]
+        low, high = low + (value < pivot), high - (value > pivot)
+    below[0], above[0] = part_of(out, 0, low), part_of(out, high + 1, items.count)
 
 
-cdef double draw_pivot(const Item* items, Py_ssize_t count) noexcept nogil:
-    cdef double a = items[draw_below(count, 0, count)].value, b = items[draw_below(count, 1, count)].value
-    return max(min(a, b), min(max(a, b), items[draw_below(count, 2, count)].value))
+cdef double draw_pivot(Items items, double level) noexcept nogil:
+    """A sample's quantile, a little nearer the middle, so that the wanted value falls on the smaller side."""
+    cdef double[MOST_DRAWS] sample
+    cdef Py_ssize_t i, hole, size = min(<Py_ssize_t>MOST_DRAWS, <Py_ssize_t>sqrt(items.count / 4) + 1)
+    cdef double value
+    for i in range(size):
+        value, hole = items.values[draw_below(items.count, i, items.count)], i
+        while hole and sample[hole - 1] > value:
+            sample[hole] = sample[hole - 1]
+            hole -= 1
+        sample[hole] = value
+    return sample[<Py_ssize_t>(size * (0.125 + 0.75 * level)) if 0 <= level <= 1 else size // 2]
 
 
-cdef double lowest(const Item* items, Py_ssize_t count, double bound) noexcept nogil:
+cdef double extreme_of(Items items, double sign, double bound) noexcept nogil:
+    """The largest of the values and the bound, or with a negative sign the least."""
     cdef Py_ssize_t i
-    for i in range(count):
-        bound = min(bound, items[i].value)
+    for i in range(items.count):
+        bound = sign * max(sign * bound, sign * items.values[i])
     return bound
 
 
 cdef void quantile_of_leaf(void* context, Py_ssize_t leaf, int thread) noexcept nogil:
     """Quickselect. `wanted` and `weight` count from the first of the items that are still in question."""
     cdef const Leaves* job = <Leaves*>context
-    cdef Item* items = job.items + job.starts[leaf]
-    cdef Item* spare = job.spare + job.starts[leaf]
-    cdef Py_ssize_t count = job.starts[leaf + 1] - job.starts[leaf]
-    cdef double weight = count, pivot = 0, following = INFINITY, up_to_pivot = 0
-    cdef Sides sides
-    if job.weights:
-        count = drop_weightless(items, count, &weight)
+    cdef Items below, above, items = items_of_leaf(job, leaf)
+    cdef Items spare = part_of(job.spare, job.starts[leaf], job.starts[leaf + 1])
+    cdef double weight = weight_of(items), pivot = 0, following = INFINITY, weight_below, weight_above
     cdef double wanted = job.level * weight, tie = TIE * weight
-    while count:
-        pivot = draw_pivot(items, count)
-        sides = divide(items, count, pivot, spare)
-        items, spare, up_to_pivot = spare, items, weight - sides.weight_above
-        if sides.n_below and sides.weight_below >= wanted - tie:
-            count, weight, following = sides.n_below, sides.weight_below, pivot
-        elif sides.n_above and up_to_pivot < wanted - tie:
-            items += count - sides.n_above
-            count, weight, wanted = sides.n_above, sides.weight_above, wanted - up_to_pivot
+    while items.count:
+        pivot = draw_pivot(items, wanted / weight)
+        divide(items, pivot, spare, &below, &above)
+        spare, weight_below, weight_above = items, weight_of(below), weight_of(above)
+        if below.count and weight_below >= wanted - tie:
+            items, weight, following = below, weight_below, pivot
+        elif above.count and weight - weight_above < wanted - tie:
+            items, weight, wanted = above, weight_above, wanted - (weight - weight_above)
         else:
-            if up_to_pivot <= wanted + tie:
-                following = lowest(items + count - sides.n_above, sides.n_above, following)
+            if weight - weight_above <= wanted + tie:
+                following = extreme_of(above, -1, following)
                 pivot = pivot / 2 + following / 2 if following < INFINITY else pivot
             break
     job.out[leaf] = pivot
@@ -194,39 +213,41 @@ cdef void quantile_of_leaf(void* context, Py_ssize_t leaf, int thread) noexcept 
 cdef struct Pull:
     double force
     double slope
-    double magnitude  # of the terms that `force` sums
 
 
-cdef Pull pull_on(const Leaves* job, const Item* items, Py_ssize_t count, double centre) noexcept nogil:
-    cdef Pull pull = Pull(-job.l2 * centre, job.l2, fabs(job.l2 * centre))
-    cdef double distance, clipped, reach = job.reach
+cdef Pull pull_on(const Leaves* job, Items items, double centre) noexcept nogil:
+    cdef quad distance, clipped, weight, force = splat(0), slope = splat(0), reach = splat(job.reach)
     cdef Py_ssize_t i
-    for i in range(count):
-        distance = items[i].value - centre
-        clipped = max(-reach, min(reach, distance))
-        pull.force += items[i].weight * clipped
-        pull.magnitude += items[i].weight * fabs(clipped)
-        pull.slope += items[i].weight * (fabs(distance) <= reach)
-    return pull
+    for i in range(0, items.count, 4):
+        distance = load_some(items.values + i, items.count - i) - splat(centre)
+        weight = load_some(&items.weights[i] if items.weights else &ONES[0], items.count - i)
+        clipped = larger(-reach, smaller(reach, distance))
+        force = force + weight * clipped
+        slope = slope + choose(equal(clipped, distance), weight, splat(0))
+    return Pull(sum_lanes(force) - job.l2 * centre, sum_lanes(slope) + job.l2)
 
 
 cdef void clipped_mean_of_leaf(void* context, Py_ssize_t leaf, int thread) noexcept nogil:
     """The pull is piecewise linear, so Newton's step is exact on the right piece. Bisection leads there."""
     cdef const Leaves* job = <Leaves*>context
-    cdef const Item* items = job.items + job.starts[leaf]
-    cdef Py_ssize_t _, i, count = job.starts[leaf + 1] - job.starts[leaf]
-    cdef double low = 0, high = 0, centre = 0, step
+    cdef Items items = items_of_leaf(job, leaf)
+    cdef double low = -INFINITY, high = INFINITY, centre = 0, step, weight = weight_of(items)
     cdef Pull pull
-    for i in range(count):
-        low, high = min(low, items[i].value - job.reach), max(high, items[i].value + job.reach)
+    cdef int _
     for _ in range(MOST_STEPS):
-        pull = pull_on(job, items, count, centre)
-        if fabs(pull.force) <= TIE * pull.magnitude:
+        pull = pull_on(job, items, centre)
+        if not pull.force or not pull.slope and fabs(pull.force) <= TIE * weight * job.reach:
             break
         low, high = (centre, high) if pull.force > 0 else (low, centre)
         step = centre + pull.force / pull.slope
-        step = step if low < step < high else low / 2 + high / 2
-        if not low < step < high:
+        if fabs(step - centre) <= LAST_STEP * min(job.reach, fabs(step)):
+            centre = step
             break
+        if not low < step < high:
+            low = low if low > -INFINITY else extreme_of(items, -1, 0) - job.reach
+            high = high if high < INFINITY else extreme_of(items, 1, 0) + job.reach
+            step = low / 2 + high / 2
+            if not low < step < high:
+                break
         centre = step
     job.out[leaf] = centre

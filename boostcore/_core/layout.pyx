@@ -4,13 +4,15 @@ from libc.stdint cimport uint16_t, uint32_t
 
 from boostcore._core.bundle cimport Bundle, find_bundles
 from boostcore._core.dataset cimport MOST_COLUMNS, ROW_MASK, Feature, Fold, Group, can_split
+from boostcore._core.memory cimport divide_up, round_up
 
 
 cdef enum:
     CELLS_IN_CACHE = 1024  # 32 KB
     MOST_CELLS = 16_384  # what a 16-bit entry can name
     # Smaller groups fit the cache better, but each is another pass over the rows.
-    USUAL_COLUMNS = 8  # so many entries never straddle a cache line
+    USUAL_COLUMNS = 8
+    FEWEST_COLUMNS = 4  # in a group that is made only to occupy a thread
     SPARSE_ENTRIES_PER_ROW = 40
     ROWS_PER_LISTED_ENTRY = 4
 
@@ -39,7 +41,7 @@ cdef int lay_out_groups(Presorted* data, Arena arena, Team team) except -1:
         if can_split(&data.features[index]) and index not in bundled:
             is_dense = data.features[index].n_stored >= DENSE_SHARE * data.matrix.n_rows
             (dense if is_dense else sparse).append(index)
-    dense_groups = divide_dense(data, dense + bundles)
+    dense_groups = divide_dense(data, dense + bundles, team.pool.n_threads)
     sparse_groups = divide_sparse(data, sparse)
 
     data.n_groups = len(dense_groups) + len(sparse_groups)
@@ -64,18 +66,16 @@ cdef int cells_of(const Presorted* data, member) except -1:
     return n_cells
 
 
-cdef list divide_dense(const Presorted* data, list members):
-    """Cut the columns into groups of the usual width. A few that are left over join the last, to save a pass."""
-    cdef Py_ssize_t largest = 1, widest, width, start = 0
+cdef list divide_dense(const Presorted* data, list members, int n_threads):
+    """Cut the columns into groups of about the usual width. If they are few, every thread gets as many."""
+    cdef Py_ssize_t largest = 1, count = len(members)
     for member in members:
         largest = max(largest, cells_of(data, member))
-    widest = min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest)
-    groups = []
-    while start < len(members):
-        width = widest if len(members) - start <= widest else min(<Py_ssize_t>USUAL_COLUMNS, widest)
-        groups.append(members[start:start + width])
-        start += width
-    return groups
+    cdef Py_ssize_t widest = min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest)
+    cdef Py_ssize_t n_groups = max(divide_up(count, widest), (count + USUAL_COLUMNS // 2 - 1) // USUAL_COLUMNS)
+    if n_groups < 4 * n_threads:
+        n_groups = max(n_groups, min(round_up(n_groups, n_threads), count // FEWEST_COLUMNS))
+    return [members[group * count // n_groups:(group + 1) * count // n_groups] for group in range(n_groups)]
 
 
 cdef list divide_sparse(const Presorted* data, list members):

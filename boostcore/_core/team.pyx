@@ -48,7 +48,7 @@ cdef extern from "Python.h":
 
 
 # Less work than this is done before a second core's cache has caught up.
-cdef double CYCLES_WORTH_SHARING = 40_000
+cdef double CYCLES_WORTH_SHARING = 20_000
 cdef double CYCLES_WORTH_STARTING = 400_000
 # Long enough to span the Python between two rounds, so that helpers rarely pay for a wake-up.
 cdef double SECONDS_AWAKE = 0.0005

@@ -162,7 +162,7 @@ class Fit:
 
         There is one level, or one for each output. The result has shape (trees, leaves).
         """
-        levels = np.broadcast_to(levels, self.n_outputs)
+        levels = np.zeros(self.n_outputs) + levels
         return self._centres(centres.find_quantiles, trees, values, lambda output: (levels[output],))
 
     def leaf_clipped_means(self, trees: Trees, values: ArrayLike, reach: float) -> Floats:

@@ -14,12 +14,11 @@ from libc.math cimport INFINITY, fabs
 
 from boostcore._core.kernels.growth cimport (
     ABSOLUTE_GRADIENT, CLASS_ERROR, CLASS_GINI, CLASSES, COUNT, GRADIENT, SIGN_ERROR, SPLIT_WEIGHT, SQUARES,
-    Criterion, Scratch, Tree, totals_of,
+    Criterion, Tree, totals_of,
 )
-from boostcore._core.kernels.histogram cimport add, copy_cell
 from boostcore._core.kernels.vector cimport (
-    absolute, choose, equal, even_lanes, high_halves, lane, larger, largest_lane, less, load, low_halves, odd_lanes,
-    previous_lanes, quad, quad_bits, quad_of, smaller, splat, store, sum_lanes,
+    absolute, choose, equal, even_lanes, lane, larger, largest_lane, less, load, odd_lanes, quad, smaller, splat,
+    sum_lanes,
 )
 
 
@@ -45,18 +44,6 @@ cdef struct Node:
     double highest
     double value  # the node's own, within the interval
     double waived_cost  # left out of `cost` if the interval holds the node itself, so that free gains bound held ones
-
-
-cdef struct Blocks:
-    const double* cells
-    int count  # a multiple of 4
-    const double* lows  # NULL if no block has an inside to search
-    const double* highs
-
-
-cdef struct Extremes:
-    double gain  # of the best edge
-    double bound  # of the best edge or inside
 
 
 cdef inline double largest_class(const double* cell, int width) noexcept nogil:
@@ -179,6 +166,7 @@ cdef struct Edges:
     quad gradient
     quad weight
     quad magnitude
+    quad count
 
 
 cdef inline quad held_bounds(const Node* node, const Edges* start, const Edges* end) noexcept nogil:
@@ -196,83 +184,11 @@ cdef inline quad held_bounds(const Node* node, const Edges* start, const Edges* 
 
 
 cdef inline Edges edges_at(const double* cell) noexcept nogil:
-    return Edges(splat(cell[GRADIENT]), splat(cell[SPLIT_WEIGHT]), splat(cell[ABSOLUTE_GRADIENT]))
+    return Edges(splat(cell[GRADIENT]), splat(cell[SPLIT_WEIGHT]), splat(cell[ABSOLUTE_GRADIENT]), splat(cell[COUNT]))
 
 
 cdef inline quad reach(const Node* node, quad start, quad end, quad travel) noexcept nogil:
     return (absolute(start + end) + travel) * splat(0.5) + splat(node.slack)
-
-
-# The scan is compiled once for each kind of node, so that free ones pay nothing for the constraints.
-cdef struct Free:
-    char unused
-
-cdef struct Held:
-    char unused
-
-ctypedef fused Kind:
-    Free
-    Held
-
-
-cdef inline Extremes scan_sums(
-    Node node, Blocks blocks, const double* start, Scratch* out, double floor, Kind kind
-) noexcept nogil:
-    """In a held node, gains and bounds that are below `floor` may be left as the free ones."""
-    cdef quad first, second, third, fourth = load(start), none = splat(-INFINITY), zero = splat(0)
-    cdef quad count, d, d_before, lever, t, spread, count_before, gains, bounds, direction
-    cdef Edges edges = edges_at(start), before, last
-    cdef quad last_d = difference(&node, edges.gradient, edges.weight), last_lever = leverage(&node, edges.weight)
-    cdef quad last_t = travel(&node, edges.magnitude, edges.weight)
-    cdef quad last_count = splat(start[COUNT]), best_gains = none, best_bounds = none
-    cdef quad fewest = splat(node.min_rows), most = splat(node.count - node.min_rows)
-    cdef quad undirected_count = splat(-1 if start[COUNT] else node.count - node.n_missing)
-    cdef quad_bits has_inside
-    cdef double* out_gains = out.gains
-    cdef double* out_bounds = out.bounds
-    cdef Py_ssize_t block
-    for block in range(0, blocks.count, 4):
-        first = fourth + load(blocks.cells + 4 * block)
-        second = first + load(blocks.cells + 4 * block + 4)
-        third = second + load(blocks.cells + 4 * block + 8)
-        fourth = second + (load(blocks.cells + 4 * block + 8) + load(blocks.cells + 4 * block + 12))
-        # Transposed, so that each lane is one edge.
-        last = edges
-        edges.gradient = low_halves(even_lanes(first, second), even_lanes(third, fourth))
-        edges.weight = low_halves(odd_lanes(first, second), odd_lanes(third, fourth))
-        count = high_halves(odd_lanes(first, second), odd_lanes(third, fourth))
-        count_before, last_count = previous_lanes(last_count, count), count
-        d, lever = difference(&node, edges.gradient, edges.weight), leverage(&node, edges.weight)
-        gains = choose(less(count, fewest) | less(most, count), none, gain_from(&node, d, lever))
-        if Kind is Held:
-            direction = choose(equal(count, undirected_count), zero, splat(node.direction))
-            gains = choose(less(direction * d, zero) | equal(count, count_before), none, gains)
-            if largest_lane(gains) >= floor:
-                gains = smaller(gains, held_gains(&node, edges.gradient, edges.weight, direction))
-                floor = max(floor, largest_lane(gains))
-        store(out_gains + block, gains)
-        best_gains = larger(best_gains, gains)
-        if blocks.lows:
-            edges.magnitude = high_halves(even_lanes(first, second), even_lanes(third, fourth))
-            t = travel(&node, edges.magnitude, edges.weight)
-            d_before, spread = previous_lanes(last_d, d), t - previous_lanes(last_t, t)
-            bounds = reach(&node, d_before, d, spread)
-            has_inside = less(load(blocks.lows + block), load(blocks.highs + block))
-            has_inside = has_inside & less(larger(count_before + splat(1), fewest), count) & less(count_before, most)
-            if Kind is Held and node.direction:
-                bounds = (splat(node.direction) * (d_before + d) + spread) * splat(0.5) + splat(node.slack)
-                has_inside = has_inside & less(zero, bounds)
-            bounds = gain_from(&node, bounds, larger(previous_lanes(last_lever, lever), lever))
-            bounds = choose(has_inside, bounds, none)
-            if Kind is Held and has_interval(&node) and largest_lane(bounds) >= floor:
-                before.gradient = previous_lanes(last.gradient, edges.gradient)
-                before.weight = previous_lanes(last.weight, edges.weight)
-                before.magnitude = previous_lanes(last.magnitude, edges.magnitude)
-                bounds = smaller(bounds, held_bounds(&node, &before, &edges))
-            store(out_bounds + block, bounds)
-            best_bounds = larger(best_bounds, bounds)
-            last_d, last_lever, last_t = d, lever, t
-    return Extremes(largest_lane(best_gains), largest_lane(larger(best_gains, best_bounds)))
 
 
 cdef inline quad class_differences(const Node* node, const double* left, int i) noexcept nogil:
@@ -344,38 +260,3 @@ cdef inline double bound_between(const Node* node, const double* start, const do
 
 cdef inline bint leaves_enough_rows(const Node* node, double left_rows) noexcept nogil:
     return node.min_rows <= left_rows <= node.count - node.min_rows
-
-
-cdef inline Extremes scan_classes(Node node, Blocks blocks, const double* start, Scratch* out) noexcept nogil:
-    cdef Extremes best = Extremes(-INFINITY, -INFINITY)
-    cdef double* end = out.running
-    cdef double* before = out.running + node.width
-    cdef const double* cell
-    cdef double gain = -INFINITY, bound
-    cdef Py_ssize_t block
-    cdef bint has_inside
-    copy_cell(end, start, node.width)
-    for block in range(blocks.count):
-        cell, bound = blocks.cells + block * node.width, -INFINITY
-        if cell[COUNT]:
-            has_inside = blocks.lows and blocks.lows[block] < blocks.highs[block] and cell[COUNT] > 1
-            if has_inside:
-                copy_cell(before, end, node.width)
-            add(end, cell, node.width)
-            gain = class_gain(&node, end) if leaves_enough_rows(&node, end[COUNT]) else -INFINITY
-            if has_inside and node.min_rows < end[COUNT] and before[COUNT] < node.count - node.min_rows:
-                bound = class_bound(&node, before, end)
-        out.gains[block], out.bounds[block] = gain, bound
-        best = Extremes(max(best.gain, gain), max(best.bound, gain, bound))
-    return best
-
-
-cdef inline Extremes scan(
-    const Node* node, Blocks blocks, const double* start, Scratch* out, double floor
-) noexcept nogil:
-    """Score the edge after each block and bound its inside, with the cell `start` on the left throughout."""
-    if node.criterion >= CLASS_GINI:
-        return scan_classes(node[0], blocks, start, out)
-    if node.is_held:
-        return scan_sums(node[0], blocks, start, out, floor, Held(0))
-    return scan_sums(node[0], blocks, start, out, floor, Free(0))

@@ -110,7 +110,7 @@ cdef inline void survey_groups(Family* family) noexcept nogil:
     cdef Tree* tree = family.tree
     cdef const Presorted* data = tree.batch.data
     cdef double n_adds = family.nodes[0].count * data.entries_per_row
-    cdef double cycles = 2 * n_adds + 3 * data.n_cells * tree.batch.width
+    cdef double cycles = 2 * n_adds + 6 * data.n_cells * tree.batch.width
     family.n_parts = count_parts(tree, n_adds)
     if family.n_parts > 1:
         share(tree.batch.pool, tree.thread, fill_part, family, <Py_ssize_t>family.n_parts * data.n_groups, cycles)
@@ -173,5 +173,5 @@ cdef inline void explore(Tree* tree, int leaf, double floor) noexcept nogil:
     cdef const Presorted* data = tree.batch.data
     cdef Exploration job = Exploration(tree, leaf, describe(tree, leaf), floor)
     job.floor = max(floor, nextafter(job.node.least_gain, INFINITY))
-    share(tree.batch.pool, tree.thread, explore_one_group, &job, data.n_groups, data.matrix.n_rows)
+    share(tree.batch.pool, tree.thread, explore_one_group, &job, data.n_groups, data.matrix.n_rows + 10 * data.n_cells)
     collect_findings(tree, leaf, &job.node, 0)

@@ -6,12 +6,13 @@ from libc.string cimport memset
 
 from boostcore._core.dataset cimport Feature, Group
 from boostcore._core.kernels.categories cimport Levels, bound_levels, order_levels, weigh_levels
-from boostcore._core.kernels.criteria cimport Blocks, Extremes, Node, direct, gain_at, scan
+from boostcore._core.kernels.criteria cimport Node, direct, gain_at
 from boostcore._core.kernels.growth cimport (
     AFTER_THE_BLOCK, CLASSES, COUNT, SQUARES, Candidate, Finding, Scratch, Tree, direction_of, draw_below,
     feature_bounds, limits_features,
 )
 from boostcore._core.kernels.histogram cimport copy_cell, sum_cells
+from boostcore._core.kernels.scan cimport Blocks, Extremes, scan
 from boostcore._core.memory cimport round_up
 
 
