@@ -407,6 +407,18 @@ def test_compare_takes_offsets_and_several_columns():
         assert name in comparison.to_html()
 
 
+def test_compare_measures_two_scores_with_one_prediction_as_any_other():
+    class Halves(SquaredError):
+        def count_outputs(self, width):
+            return 2
+
+        def probabilities(self, scores):
+            return scores.mean(axis=0, keepdims=True)
+
+    comparison = compare(X, VALUES, {"halves": Halves, "whole": "squared-error"}, n_estimators=5)
+    assert comparison["halves"].rmse == pytest.approx(comparison["whole"].rmse)
+
+
 def test_a_loss_that_defines_only_statistics_still_has_its_loss_and_derivatives():
     loss, y, scores = boostcore.get_loss("poisson"), np.array([0.0, 2.0]), np.log([[3.0, 2.0]])
     assert_allclose(loss.loss(y, scores), [3, 0], atol=1e-12)

@@ -1,5 +1,6 @@
 """What every candidate is measured by, row by row, so that no loss is judged by its own standard."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,10 @@ def estimates_y(loss: Loss, target: Target) -> bool:
     """Quantiles, the parameters of a distribution and scores that only rank the rows do not."""
     if target.task != REGRESSION:
         return True
-    return loss.depends_on == "row" and loss.count_outputs(target.width) == target.n_columns
+    n_predictions = loss.count_outputs(target.width)
+    with suppress(Exception):  # a link of its own may give fewer, unless it needs a trained state
+        n_predictions = len(loss.probabilities(np.zeros((n_predictions, 1))))
+    return loss.depends_on == "row" and n_predictions == target.n_columns
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from boostcore._core.team cimport share, threads_per_task
 
 
 cdef enum:
-    ADDS_PER_MERGED_QUAD = 8  # with fewer, merging a part's histogram takes the time that the part saved
+    ADDS_PER_MERGED_QUAD = 64  # with fewer, merging another core's histogram takes the time that its part saved
 
 
 # The leaf whose rows are listed and, if there is one, its sibling, which holds their parent's histogram.
