@@ -1,6 +1,5 @@
 """SHAP values with the names and values that they are about."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from boostcore._base.numerics import Floats
-from boostcore.inputs import Matrix, Schema, are_records
-from boostcore.inputs._tables import ArrayTable, PandasTable, open_table
+from boostcore.inputs import Matrix, Schema
+from boostcore.inputs._records import RecordTable
+from boostcore.inputs._tables import ArrayTable, PandasTable, Table
 
 if TYPE_CHECKING:
     import shap
@@ -68,9 +68,15 @@ class _Time(float):
         return self.text
 
 
+def _label(cell: Any) -> str:
+    if not isinstance(cell, str) and str(cell) in ("None", "nan", "NaT", "<NA>"):  # a level may be "None"
+        return "(missing)"
+    return str(cell).removesuffix(" 00:00:00").replace("$", r"\$")
+
+
 def _lay_out(cells: np.ndarray, encoded: Floats, kind: str) -> tuple[np.ndarray, Any]:
     """Where shap should plot each category or time, and how it should label it."""
-    texts = [str(cell).removesuffix(" 00:00:00").replace("$", r"\$") for cell in cells]
+    texts = list(map(_label, cells))
     # The space keeps shap from stripping the zeros off "A100".
     labels, codes = np.unique([text + " " * text.endswith("0") for text in texts], return_inverse=True)
     if kind == "category" or len(labels) <= _MOST_TIME_TICKS:
@@ -87,22 +93,18 @@ def given_values(X: Any, schema: Schema, encoded: Matrix) -> Matrix:
     """The encoded matrix, with X's own cells in place of the codes of categories and dates."""
     if not schema.columns.non_numbers:
         return encoded
-    values = encoded.astype(object)
-    for index, cells in zip(schema.columns.non_numbers, _read_non_numbers(X, schema), strict=True):
-        values[:, index] = cells
+    values, table = encoded.astype(object), schema._open(X)
+    positions = schema._locate(table)
+    for index in schema.columns.non_numbers:
+        values[:, index] = _given_cells(table, positions[index])
     return values
 
 
-def _read_non_numbers(X: Any, schema: Schema) -> list[Any]:
-    columns = schema.columns.non_numbers
-    if are_records(X):
-        rows = [X] if isinstance(X, Mapping) else X
-        records = [{str(name): cell for name, cell in record.items()} for record in rows]
-        return [[record[str(column.name)] for record in records] for column in columns.values()]
-    table = open_table(X)
+def _given_cells(table: Table | RecordTable, at: int) -> Any:
+    if isinstance(table, RecordTable):
+        return table._cells[at :: table.shape[1]]
     if isinstance(table, ArrayTable):
-        return [list(table.array[:, index]) for index in columns]
-    positions = [index if c.name is None else table.names.index(c.name) for index, c in columns.items()]
+        return list(table.array[:, at])
     if isinstance(table, PandasTable):
-        return [table.frame.iloc[:, at].to_numpy(object) for at in positions]
-    return [table.frame[:, at].to_list() for at in positions]
+        return table.frame.iloc[:, at].to_numpy(object)
+    return table.frame[:, at].to_list()

@@ -131,7 +131,7 @@ class Model(Parts):
             factor * means,
             "log-odds" if self.log_odds_factor else "scores",
             given_values(X, self.schema, matrix),
-            self._output_names() if values.ndim > 1 else None,
+            self._output_names(len(self.start)) if values.ndim > 1 else None,
             matrix,
             self.schema,
         )
@@ -250,9 +250,18 @@ class Model(Parts):
     def _compile(self, n_rounds: int) -> Predictor:
         return self.forest.first_rounds(n_rounds).compile(self.n_features_in_, len(self.start))
 
-    def _output_names(self) -> list[str]:
-        names = self.target.names if self.classes_ is None else self.classes_.tolist()
-        return list(map(str, names if names and len(names) == len(self.start) else range(len(self.start))))
+    def _output_keys(self, count: int) -> list[Any] | None:
+        """What tells `count` outputs apart: classes, targets, or the loss's only list of that length."""
+        named: list[Any] = [self.target.names if self.classes_ is None else self.classes_.tolist()]
+        # A link of the loss's own may give results of different kinds, which no parameter lists.
+        if named == [None] and self.target.n_columns == 1 and self.link is not None:
+            named = [np.array(value, object).tolist() for value in self.loss_params.values()]
+        lists = [list(keys) for keys in named if isinstance(keys, (list, tuple))]
+        fitting = [keys for keys in lists if len(keys) == len(set(map(str, keys))) == count]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def _output_names(self, count: int) -> list[str]:
+        return list(map(str, self._output_keys(count) or range(count)))
 
     def _encode(self, X: Any, offset: Any) -> tuple[Matrix, Floats | None]:
         matrix = self.schema.encode(X)

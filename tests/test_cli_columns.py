@@ -84,6 +84,7 @@ def test_quantiles_are_headed_by_their_levels(run, frame):
     header, values = numbers(run("predict model data.csv"))
     assert header == ["prediction_0.1", "prediction_0.5", "prediction_0.9"]
     np.testing.assert_array_equal(values, boostcore.load("model").predict(X))
+    assert boostcore.load("model").explain(X).output_names == ["0.1", "0.5", "0.9"]
 
 
 def test_a_plugins_own_outputs_and_targets(run, frame, site):

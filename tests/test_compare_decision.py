@@ -191,3 +191,28 @@ def test_a_peer_keeps_the_constraints_or_says_that_it_cannot(name):
         neither, first, second, both = scores(frame[list("abc")], corners, interaction_cst=sets)
         assert both - second == pytest.approx(first - neither, abs=1e-4)
         assert (first != neither).any()
+
+
+def test_a_loss_refuses_test_rows_that_it_would_not_train_on():
+    y = np.exp(RISK)
+    y[805] = -1
+    comparison = halves(y, ["poisson", "squared-error"])
+    assert comparison["poisson"].failure.startswith("in the test set: for loss 'poisson'")
+    assert "row 5 has -1" in comparison["poisson"].failure
+    assert comparison["squared-error"].failure is None
+    held_out = compare(X, y, "poisson", test_fraction=0.99, **QUICK)["poisson"].failure
+    assert held_out.startswith("for loss 'poisson'")
+    assert "row 805 has -1" in held_out
+
+
+def test_a_loss_does_not_measure_scores_that_mean_something_else():
+    quantile = type(boostcore.get_loss("quantile"))
+
+    class Logarithms(quantile):
+        def link(self, n_outputs):
+            return boostcore.plugin.Link("exp")
+
+    kinds = {"first": quantile, "same": quantile, "other": Logarithms}
+    comparison = halves(RISK, {name: kind(quantiles=[0.1, 0.9]) for name, kind in kinds.items()})
+    assert comparison["same"].failure is None
+    assert "another link" in comparison["other"].failure

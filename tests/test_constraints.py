@@ -313,3 +313,13 @@ def test_refusals_name_the_cause(keywords, message):
     frame = pd.DataFrame({"age": np.arange(60), "town": ["x", "y"] * 30})
     with pytest.raises((ValueError, TypeError), match=message):
         boostcore.train(frame, list("abc") * 20, **keywords)
+
+
+def test_a_number_that_is_both_a_name_and_a_position_is_refused():
+    X, y = make_table(0, 2)
+    frame = pd.DataFrame(X, columns=[1, 2, 3, 4])
+    for keywords in ({"monotonic_cst": {1: 1}}, {"interaction_cst": [[0, 1]]}):
+        with pytest.raises(ValueError, match="Give the name as text: '1' or '2'"):
+            boostcore.train(frame, y, **keywords)
+    model = boostcore.train(frame, y, monotonic_cst={"1": 1, 4: 0}, n_estimators=5)
+    assert_rises(changes_along(model.decision_function, X, 0))

@@ -294,7 +294,7 @@ def test_the_plots_of_shap_show_the_names_and_values_as_they_were_given(orders):
     assert {"A100 = band", "2020-01-10 = day", "same = unused"} <= labels(shap.plots.waterfall, every_row[0])
     assert {"A100 = band", "2020-01-10 = day"} <= labels(shap.plots.bar, one_row[0])
     assert set(columns) <= labels(shap.plots.beeswarm, every_row)
-    assert {"A100", "$1^^$2", "B", "None"} <= labels(shap.plots.scatter, every_row[:, "band"])
+    assert {"A100", "$1^^$2", "B", "(missing)"} <= labels(shap.plots.scatter, every_row[:, "band"])
     assert "2021.0" in labels(shap.plots.scatter, every_row[:, "day"])
 
 

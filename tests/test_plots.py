@@ -207,9 +207,10 @@ def test_calibration_of_values_is_the_mean_target_with_the_offset(table):
     assert intervals[:, 1] - observed == pytest.approx(stats.norm.ppf(0.975) * groups["y"].sem().to_numpy())
 
 
-def test_calibration_of_a_quantile_is_its_coverage(table):
+@pytest.mark.parametrize("loss", ["quantile", type("Own", (type(boostcore.get_loss("quantile")),), {})])
+def test_calibration_of_a_quantile_is_its_coverage(table, loss):
     X, y, _ = table
-    model = train(X, y, "quantile", loss_params={"quantiles": [0.1, 0.9]})
+    model = train(X, y, loss, loss_params={"quantiles": [0.1, 0.9]})
     ax = plots.calibration(model, X, y, output=0.9, bins=1)
     assert curve(ax)[1] == pytest.approx([np.mean(y <= model.predict(X)[:, 1])])
     assert list(ax.lines[0].get_ydata()) == [0.9, 0.9]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from boostcore._base.checks import check_integer
+from boostcore._base.metrics import FORMULAS
 from boostcore._cli import data, options
 from boostcore.comparison import _tables as tables
 from boostcore.comparison import compare
@@ -46,7 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     for name, content in _OUTPUTS.items():
         output.add_argument(f"--{name}", metavar="FILE", type=Path, help=f"Write {content}.")
-    options.add_training_options(parser, exclude=("loss", "tuning", *_GRIDS))
+    ranks = f"The first ranks the results. One of {', '.join(FORMULAS)}. Default: error, or rmse."
+    options.add_training_options(parser, exclude=("loss", "tuning", *_GRIDS), helps={"eval_metric": ranks})
     options.add_file_options(parser)
 
 

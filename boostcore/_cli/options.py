@@ -96,7 +96,10 @@ def add_option(group: Any, name: str, **settings: Any) -> None:
 
 
 def add_training_options(
-    parser: argparse.ArgumentParser, exclude: Collection[str] = (), title: str = "training parameters"
+    parser: argparse.ArgumentParser,
+    exclude: Collection[str] = (),
+    title: str = "training parameters",
+    helps: dict[str, str] | None = None,
 ) -> None:
     """One option for each training parameter whose Python name is not in `exclude`."""
     group = parser.add_argument_group(title)
@@ -105,6 +108,7 @@ def add_training_options(
         if parameter.name in names:
             form = _FORMS.get(parameter.name, {"type": parse_value, "metavar": "VALUE"})
             settings = {"help": parameter.metadata["help"], "default": argparse.SUPPRESS} | form
+            settings["help"] = (helps or {}).get(parameter.name, settings["help"])
             if parameter.default is not None:
                 settings["help"] += f" Default: {parameter.default}."
             add_option(group, parameter.name, **settings)

@@ -140,12 +140,4 @@ def _explanations(model: Model, X: Any, offset: Any) -> list[tuple[str, Any]]:
 
 
 def _suffixes(model: Model, count: int) -> list[str]:
-    """What tells `count` results apart: classes, targets, the loss's only list of that length, or numbers."""
-    named: list[Any] = [model.target.names if model.classes_ is None else model.classes_.tolist()]
-    # A link of the loss's own may give results of different kinds, which no parameter lists.
-    if named == [None] and model.target.n_columns == 1 and model.link is not None:
-        named = [np.array(value, object).tolist() for value in model.loss_params.values()]
-    fitting = [n for n in named if isinstance(n, (list, tuple)) and len(n) == len(set(map(str, n))) == count]
-    return (
-        [""] if count == 1 else [f"_{name}" for name in (fitting[0] if len(fitting) == 1 else range(count))]
-    )
+    return [""] if count == 1 else [f"_{name}" for name in model._output_names(count)]

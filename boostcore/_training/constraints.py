@@ -69,9 +69,15 @@ def _describe(schema: Schema, feature: int) -> str:
 def _find(what: str, key: Any, names: Iterable[str] | None, count: int, among: str) -> int:
     """By name, or by position."""
     known = list(names or ())
+    is_position = is_integer(key) and 0 <= key < count
     if key in known or (is_integer(key) and str(key) in known):  # a frame's names may be numbers
+        if is_position and known[key] != str(key):
+            raise ValueError(
+                f"{what} has {key}, which among {among} is the name of one and the position of another. "
+                f"Give the name as text: '{key}' or {known[key]!r}"
+            )
         return known.index(str(key))
-    if is_integer(key) and 0 <= key < count:
+    if is_position:
         return int(key)
     hint = (
         suggest(key, known) if known and isinstance(key, str) else f"Give a position from 0 to {count - 1}."

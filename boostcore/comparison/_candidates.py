@@ -160,5 +160,5 @@ def _guess_task(y: Any) -> str:
         return inputs.REGRESSION if kind == "quantity" else inputs.CLASSIFICATION
     raise ValueError(
         f"the target holds {n_values:,} different whole numbers, which may be classes or a quantity. "
-        'Give task="classification" or task="regression" (--task on the command line)'
+        'Give task="classification" or task="regression"'
     )

@@ -103,7 +103,7 @@ def _evaluate(candidate: Candidate, split: Split, parameters: Parameters, judgin
         settings, note, train_seconds = {"learning_rate": 0, "max_leaf_nodes": 1}, None, 0.0
     else:
         model, settings, note, train_seconds = _train(candidate, split, parameters)
-    measure = _bind_state(measure, model, judging.yardstick)
+    measure = _bind_yardstick(measure, model, judging.yardstick)
     started = time.perf_counter()
     [stage] = model.outputs_at(test.X, [model.n_rounds], test.offset)
     predict_seconds = time.perf_counter() - started
@@ -133,17 +133,24 @@ def _choose_measure(split: Split, yardstick: Candidate | None) -> tuple[Measure,
     loss, origin = resolve_loss(yardstick.loss, yardstick.loss_params)
     target = dataclasses.replace(split.data.target, n_outputs=loss.count_outputs(split.data.target.width))
     untested = suit_rows(split.untested, target, loss, origin, None)
-    suit_rows(split.test, target, loss, origin, "the test set")
+    suit_rows(split.test, target, loss, origin, split.test_name)
     return Measure(target, loss), dataclasses.replace(split, untested=untested)
 
 
-def _bind_state(measure: Measure, model: Fitted, yardstick: Candidate | None) -> Measure:
-    if not (yardstick and measure.yardstick and has_state(measure.yardstick)):
+def _bind_yardstick(measure: Measure, model: Fitted, yardstick: Candidate | None) -> Measure:
+    """Give the yardstick the model's state, and refuse scores that mean something else to it."""
+    if not (yardstick and (loss := measure.yardstick)):
         return measure
     origin = load_loss(yardstick.loss)[1]
-    if not isinstance(model, Model) or model.origin != origin:  # only a model of that loss has the state
-        raise ValueError(f"it cannot be measured by {origin}, which learns a state of its own")
-    return dataclasses.replace(measure, yardstick=model.get_loss())
+    if has_state(loss):
+        if not isinstance(model, Model) or model.origin != origin:  # only a model of that loss has the state
+            raise ValueError(f"it cannot be measured by {origin}, which learns a state of its own")
+        return dataclasses.replace(measure, yardstick=model.get_loss())
+    n_scores = measure.target.n_outputs
+    is_measured = isinstance(model, Model) and len(model.start) == n_scores  # the measure refuses others
+    if is_measured and loss.depends_on == "row" and getattr(model, "link", None) != loss.link(n_scores):
+        raise ValueError(f"it cannot be measured by {origin}, whose scores go through another link")
+    return measure
 
 
 def _train(
@@ -156,6 +163,8 @@ def _train(
         peer = PeerModel(candidate.name, split.data, parameters)
         return peer, peer.settings(), peer.note, time.perf_counter() - started
     loss, origin = resolve_loss(candidate.loss, candidate.loss_params)
+    tested = dataclasses.replace(split.test, offset=None)
+    suit_rows(tested, split.data.target, loss, origin, split.test_name)
     started = time.perf_counter()
     model = train_prepared(split.data, loss, origin, parameters)
     seconds = time.perf_counter() - started

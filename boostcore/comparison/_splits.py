@@ -31,6 +31,7 @@ class Split:
     data: TrainingData
     test: Rows
     untested: Rows  # without X or the classes' weights, which would mislead the baseline
+    test_name: str | None  # for messages; None if the test rows have their places among the training rows
     whole: "Split | None" = None  # with no rows held out for validation, for peers that would not use them
 
 
@@ -113,9 +114,12 @@ class Splits:
                 for part in self._given
             )
         )
-        unseen = inputs.UnseenLevels()
-        test = encode_eval_set(test_set, data.schema, data.target, None, unseen, "the test set")
-        if self._test_set is not None:  # rows drawn from X cannot be spelt otherwise than X
-            unseen.warn(data.schema.columns, "the test set")
+        unseen, name = inputs.UnseenLevels(), "the test set"
+        test = encode_eval_set(test_set, data.schema, data.target, None, unseen, name)
+        if self._test_set is None:
+            test = dataclasses.replace(test, positions=tested)
+        else:  # rows drawn from X cannot be spelt otherwise than X
+            unseen.warn(data.schema.columns, name)
         weights = weights * self._is_used
-        return Split(data, test, dataclasses.replace(self.rows, weights=weights).select(weights > 0))
+        untested = dataclasses.replace(self.rows, weights=weights).select(weights > 0)
+        return Split(data, test, untested, self._test_set and name)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from boostcore._base.checks import check_integer, is_integer
-from boostcore.inputs import check_weights
+from boostcore.inputs import REGRESSION, check_weights
 from boostcore.model import Model
 
 
@@ -24,16 +24,17 @@ def feature_name(model: Model, index: int) -> str:
 
 
 def quantile_levels(model: Model) -> list[float]:
-    is_quantile = model.origin.name in ("quantile", "absolute-error")
-    return np.ravel(model.loss_params.get("quantiles", 0.5)).tolist() if is_quantile else []
+    """Those of any loss with a parameter `quantiles`, and the median for `absolute-error`."""
+    levels = model.loss_params.get("quantiles", 0.5 if model.origin.name == "absolute-error" else None)
+    return [] if levels is None or model.target.task != REGRESSION else np.ravel(levels).tolist()
 
 
 def name_outputs(model: Model, count: int) -> dict[Any, str]:
     """For each of `count` predictions or scores, what a user passes as `output` and what a plot calls it."""
-    classes = None if model.classes_ is None else model.classes_.tolist()
-    names = {key: str(key) for key in classes or model.target.names or ()}
-    names = names or {level: f"quantile {level:g}" for level in quantile_levels(model)}
-    return names if len(names) == count else {index: f"output {index}" for index in range(count)}
+    if len(levels := quantile_levels(model)) == count:
+        return {level: f"quantile {level:g}" for level in levels}
+    keys = model._output_keys(count)
+    return {key: str(key) for key in keys} if keys else {index: f"output {index}" for index in range(count)}
 
 
 def find(what: str, key: Any, keys: Sequence[Any], by_position: bool = True) -> int:
