@@ -66,7 +66,7 @@ def goes_right(x, split):
     return np.where(np.isnan(x), not split["missing_left"], x > split["threshold"])
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 126, 185])  # the last two have an empty side and no L2
 def test_every_split_is_the_best_of_those_allowed(seed):
     X, statistics, directions, interactions, l2, min_rows, trees = grow_at_random(seed)
 

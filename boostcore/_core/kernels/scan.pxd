@@ -98,7 +98,8 @@ cdef inline inlined_void scan_four(
         direction = choose(equal(count, splat(undirected_count)), splat(0), splat(node.direction))
         gains = choose(less(direction * terms.difference, splat(0)) | equal(count, count_before), none, gains)
         if largest_lane(gains) >= scan.floor:
-            gains = smaller(gains, held_gains(node, terms.edges.gradient, terms.edges.weight, direction))
+            # Without L2, an empty side makes the held gain NaN, and `smaller` then gives its second argument.
+            gains = smaller(held_gains(node, terms.edges.gradient, terms.edges.weight, direction), gains)
             scan.floor = max(scan.floor, largest_lane(gains))
     store(out.gains + block, gains)
     scan.best_gains = larger(scan.best_gains, gains)
