@@ -117,7 +117,13 @@ class _Booster(BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy, or for regression R², of `predict`."""
         metric = r2_score if is_regressor(self) else accuracy_score
-        return metric(y, self.predict(X, offset), sample_weight=sample_weight)
+        predictions = self.predict(X, offset)
+        if count_columns(predictions) != self.model_.target.n_columns:
+            raise ValueError(
+                f"score cannot measure {self.model_.origin}, which does not give one prediction for each "
+                "target. In a search or a cross-validation, give a scorer of your own as `scoring`"
+            )
+        return metric(y, predictions, sample_weight=sample_weight)
 
     def explain(self, X: Any, offset: Any = None) -> Explanation:
         """SHAP values, as from `Model.explain`."""

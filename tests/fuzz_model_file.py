@@ -14,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from conftest import suited
 
@@ -30,7 +31,7 @@ JSON_VALUES = [
     *INTEGERS,
     *FLOATS,
     *[None, True, False, "", "a", "\ud800", "category", "datetime", "identity", "coherence", "one-vs-rest"],
-    *["text", "numbers", "mixed"],
+    *["text", "numbers", "mixed", "exp", "sigmoid", "sorted", "regression", "multi-label", "classification"],
     *[[], [0], [[]], [1, 2], ["a", "b"], [0, 2**62], {}, {"a": 1}, {"infinity": 1}, {"float": "nan"}],
     *[{"dict": [[[], 1]]}, {"set": [[]]}, {"tuple": [1]}, {"unsaved": "function"}],
     *[
@@ -39,6 +40,11 @@ JSON_VALUES = [
         for shape in (None, [1], [9])
     ],
 ]
+
+
+class WithState(type(boostcore.get_loss("squared-error"))):
+    def start_state(self, fit):
+        return {"number": 1.0, "flat": np.ones(2), "by_row": np.ones((1, fit.n_rows))}
 
 
 def seed_models():
@@ -57,6 +63,10 @@ def seed_models():
     yield boostcore.train(X, np.array(["no", "yes"])[y % 2], class_weight={"no": 2}, **small)
     yield boostcore.train(np.zeros((20, 1)), np.arange(20) % 2, tuning="off")
     yield boostcore.train(X, y, tuning="quick", **small)
+    yield boostcore.train(X, pd.DataFrame({"a": y / 2, "b": y}), offset=y, **small)
+    yield boostcore.train(X, np.eye(3)[y], **small)
+    yield boostcore.train(X, y, "quantile", loss_params={"quantiles": [0.1, 0.9]}, tuning="quick", **small)
+    yield boostcore.train(X, y, WithState, **small)
     yield from map(boostcore.load, OLD_FILES)
 
 
@@ -171,6 +181,7 @@ def exercise(model, rng, path):
             assert len(list(model.staged_predict(X))) == model.n_rounds
     assert len({len(column) for column in model.trees_table().values()}) == 1
     assert np.isfinite(model.feature_importances_).all()
+    model.truncated(model.n_rounds // 2).save(path)
     model.save(path)
 
 
@@ -196,7 +207,7 @@ def fuzz(n_files, folder, first_seed=0, before_each=lambda: None):
 def try_file(path, rng):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", "the model is saved")
+        warnings.filterwarnings("ignore", "the model is saved|the model was trained with an offset")
         try:
             model = boostcore.load(path)
         except ModelFileError:

@@ -1,6 +1,7 @@
 """Offsets, groups, several columns, ordered classes and a loss's state, through every interface."""
 
 import pickle
+import uuid
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn import metrics
 import boostcore
 from boostcore import EvalSet, compare
 from boostcore._training.holdout import Shuffle
+from boostcore.inputs import encode_groups
 from boostcore.plugin import RegressionLoss, Statistics, Step
 from boostcore.sklearn import BoostClassifier, BoostRegressor
 from boostcore.testing import check_loss
@@ -423,3 +425,72 @@ def test_a_loss_that_defines_only_statistics_still_has_its_loss_and_derivatives(
     loss, y, scores = boostcore.get_loss("poisson"), np.array([0.0, 2.0]), np.log([[3.0, 2.0]])
     assert_allclose(loss.loss(y, scores), [3, 0], atol=1e-12)
     assert_allclose(loss.derivatives(y, scores), [[[3, 0]], [[3, 2]]], atol=1e-12)
+
+
+def test_validation_rows_have_their_share_of_each_rare_label():
+    labels = np.column_stack([np.arange(600) % 60 == 0, np.arange(600) % 60 == 1])
+    for seed in range(5):
+        keywords = {"validation_fraction": 0.2, "n_estimators": 1, "random_state": seed}
+        assert_allclose(boostcore.train(X, labels, **keywords).start, logit(1 / 60))
+
+
+def test_early_stopping_holds_out_one_of_a_few_groups():
+    model = boostcore.train(X, VALUES, groups=GROUPS % 3, n_estimators=5, n_iter_no_change=2)
+    assert len(model.history["eval_loss"]) == model.n_rounds
+
+
+def test_one_huge_group_beside_tiny_ones_is_fitted_in_full():
+    assert boostcore.train(X, VALUES, groups=np.maximum(np.arange(600), 595)).n_rounds == 100
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [uuid.UUID(int=number) for number in GROUPS.tolist()],
+        pd.period_range("2020-01", periods=60, freq="M")[GROUPS],
+        pd.cut(GROUPS, 60),
+    ],
+    ids=["uuid", "period", "interval"],
+)
+def test_groups_may_have_names_of_any_type(names):
+    assert_array_equal(encode_groups(names, 600), encode_groups(GROUPS, 600))
+    with pytest.raises(ValueError, match="row 599 is missing"):
+        encode_groups([*names[:599], np.nan], 600)
+
+
+def test_the_intervals_of_an_array_are_ordered_classes():
+    y = pd.cut(VALUES, [-9, -1, 2, 99])
+    assert boostcore.train(X, y, n_estimators=1).classes_.tolist() == list(map(str, y.categories))
+
+
+@pytest.mark.parametrize("argument", ["X", "y", "offset"])
+def test_a_repeated_column_name_is_named(argument):
+    for table in pd.DataFrame(COLUMNS, columns=["a", "a"]), pa.table(list(COLUMNS.T), names=["a", "a"]):
+        with pytest.raises(ValueError, match="'a' is repeated"):
+            boostcore.train(**{"X": X, "y": COLUMNS, argument: table})
+
+
+def test_an_offset_with_the_targets_in_another_order_is_refused():
+    y = pd.DataFrame(COLUMNS, columns=["a", "b"])
+    assert not boostcore.train(X, y, offset=y, n_estimators=1).start.any()
+    with pytest.raises(ValueError, match=r"needs the order \['a', 'b'\]"):
+        boostcore.train(X, y, offset=y[["b", "a"]])
+
+
+def test_an_offset_may_be_an_array_of_no_dimensions():
+    model = boostcore.train(X, VALUES, offset=np.array(2.0), n_estimators=1)
+    assert_array_equal(model.predict(X, offset=np.array(2.0)), model.predict(X, offset=2))
+
+
+def test_score_says_why_it_cannot_measure_several_quantiles():
+    estimator = BoostRegressor("quantile", loss_params={"quantiles": [0.1, 0.9]}, n_estimators=1)
+    with pytest.raises(ValueError, match="a scorer of your own"):
+        estimator.fit(X, VALUES).score(X, VALUES)
+
+
+def test_rows_of_no_weight_do_not_change_which_groups_are_held_out():
+    def scores(rows):
+        extras = {"sample_weight": WEIGHTS[rows], "groups": GROUPS[rows], "validation_fraction": 0.2}
+        return boostcore.train(X[rows], VALUES[rows], n_estimators=3, **extras).predict(X)
+
+    assert_array_equal(scores(WEIGHTS >= 0), scores(WEIGHTS > 0))

@@ -168,6 +168,7 @@ def test_a_target_out_of_range_is_refused_by_its_row(table, loss, bad, message):
 @pytest.mark.parametrize(
     ("loss", "params"),
     [
+        ("quantile", {"quantiles": [[0.1, 0.9]]}),
         *(("quantile", {"quantiles": q}) for q in (0, 1, [], [0.9, 0.1], [0.5, 0.5], "median", [np.nan])),
         *(("tweedie", {"power": p}) for p in (1, 2, "1.5")),
         ("huber", {"delta": 0}),
@@ -244,3 +245,49 @@ def test_tuned_quantiles_cover_new_rows_and_never_cross(brief_tuning):
     standard_errors = np.sqrt(levels * (1 - levels) / model.tuning.n_held_out)
     assert (np.abs((y[4000:, None] <= predicted).mean(axis=0) - levels) < 2.5 * standard_errors).all()
     assert len(model.tuning.shift) == 3
+
+
+def rare_claims(n_rows):
+    rng = np.random.default_rng(0)
+    X, offset = rng.normal(size=(n_rows, 3)), np.log(rng.uniform(0.2, 1, n_rows))
+    counts = rng.poisson(0.05 * np.exp(X[:, 0] + offset))
+    return X, rng.gamma(counts), offset, rng.uniform(0.5, 2, n_rows)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+def test_targets_in_small_units_are_learned(loss):
+    X, y, *_ = rare_claims(1000)
+    small, tiny = (boostcore.train(X, y * s, loss, **SETTINGS).predict(X) / s for s in (1e-2, 1e-12))
+    assert_allclose(tiny, small, rtol=1e-6)
+    assert np.corrcoef(np.log(tiny), X[:, 0])[0, 1] > 0.4
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie", "gamma"])
+def test_tuned_amounts_add_up_to_the_targets(loss, brief_tuning):
+    X, y, offset, w = rare_claims(2000)
+    y += 0.01 * (loss == "gamma")
+    model = boostcore.train(X, y, loss, offset=offset, sample_weight=w)
+    assert w @ model.predict(X, offset=offset) == pytest.approx(w @ y)
+    again = boostcore.train(X, y, loss, offset=offset, sample_weight=w, **model.tuning.chosen)
+    assert_allclose(again.start + model.tuning.shift, model.start)
+    assert boostcore.train(X, y, loss, eval_metric="mae").tuning.shift == []
+
+
+@pytest.mark.parametrize("loss", ["poisson", "multilabel"])
+def test_rare_events_are_all_held_out_in_turn(loss, brief_tuning):
+    X, y, *_ = rare_claims(1000)
+    assert boostcore.train(X, y > 0, loss).tuning.n_held_out == len(X)
+    assert boostcore.train(X, np.arange(len(X)) % 2, loss).tuning.n_held_out < len(X) / 2
+
+
+def test_a_few_zeros_are_no_rare_event(table, brief_tuning):
+    X, signal, *_ = table
+    assert boostcore.train(X, np.exp(signal) * (np.arange(N_ROWS) > 0), "tweedie").tuning.trials
+
+
+def test_tuning_gives_targets_of_any_units_the_same_say(brief_tuning):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 3))
+    Y = np.column_stack([rng.normal(size=2000), np.sin(2 * X[:, 0]) + X[:, 1], np.full(2000, 0.1)])
+    plain, unlike = (boostcore.train(X, Y * [s, 1, 1]).predict(X)[:, 1] for s in (1, 2.0**20))
+    assert_allclose(unlike, plain)

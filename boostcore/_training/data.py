@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from boostcore import inputs
 from boostcore._base.numerics import Floats
 from boostcore._base.parameters import Parameters
-from boostcore._training.holdout import Shuffle
+from boostcore._training.holdout import Shuffle, find_strata
 from boostcore.inputs import CLASSIFICATION, Rows, Schema, Target, UnseenLevels
 from boostcore.model import Model
 
@@ -73,7 +73,7 @@ def encode_targets(
     n_rows = inputs.count_rows(given.X)
     weights = inputs.check_weights(given.sample_weight, n_rows)
     target, y, weights = _encode_y(given.y, n_rows, weights, parameters, task, init_model)
-    return target, _with_extras(Rows(None, y, weights), given)
+    return target, _with_extras(Rows(None, y, weights), given, target)
 
 
 def describe_set(name: str) -> str:
@@ -110,8 +110,8 @@ def as_eval_set(given: Any, what: str) -> EvalSet:
     return EvalSet(*given)
 
 
-def _with_extras(rows: Rows, given: EvalSet) -> Rows:
-    offset = None if given.offset is None else inputs.read_offset(given.offset, len(rows))
+def _with_extras(rows: Rows, given: EvalSet, target: Target) -> Rows:
+    offset = None if given.offset is None else inputs.read_offset(given.offset, len(rows), target.score_names)
     groups = None if given.groups is None else inputs.encode_groups(given.groups, len(rows))
     return replace(rows, offset=offset, groups=groups)
 
@@ -149,8 +149,8 @@ def _hold_out(rows: Rows, target: Target, eval_set: Any, parameters: Parameters)
     if eval_set is not None or not (parameters.validation_fraction or parameters.n_iter_no_change):
         return np.zeros(len(rows), bool)
     fraction = parameters.validation_fraction or _DEFAULT_VALIDATION_FRACTION
-    labels = None if target.classes is None else rows.y
-    shuffle = Shuffle(rows.is_weighed, labels, rows.groups, parameters.random_state)
+    strata = find_strata(rows.y * rows.is_weighed, target.task)
+    shuffle = Shuffle(rows.is_weighed, strata, rows.groups, parameters.random_state)
     if not (is_held_out := shuffle.share(fraction)).any():
         raise ValueError(f"validation_fraction={fraction} of {shuffle} leaves none to validate on")
     return is_held_out
@@ -171,7 +171,7 @@ def encode_eval_set(
         weights = inputs.check_weights(given.sample_weight, n_rows)
         weights = inputs.class_weights(class_weight, given.y, n_rows, weights)
         y = target.encode(given.y, n_rows, None if weights is None else weights > 0)
-        rows = _with_extras(Rows(matrix, y, weights), given)
+        rows = _with_extras(Rows(matrix, y, weights), given, target)
     except ValueError as error:
         raise ValueError(f"in {what}: {error}") from error
     return rows.select(rows.is_weighed)

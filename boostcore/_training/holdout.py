@@ -4,8 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore._base.numerics import random_words
+from boostcore.inputs import CLASSIFICATION, MULTILABEL
+from boostcore.inputs._vectors import renumber
 
 Mask = NDArray[np.bool_]
+_ROWS_OF_A_STRATUM = 2  # a stratum's only row is never held out
 
 
 class Shuffle:
@@ -22,9 +25,8 @@ class Shuffle:
         self._labels = np.zeros(n_used, np.intp) if labels is None else labels[self._rows]
         self._unit_of_row, strata, sizes = np.arange(n_used), self._labels, np.ones(n_used, np.intp)
         if groups is not None:
-            _, self._unit_of_row, sizes = np.unique(
-                groups[self._rows], return_inverse=True, return_counts=True
-            )
+            self._unit_of_row = renumber(groups[self._rows])
+            sizes = np.bincount(self._unit_of_row)
             strata = _rarest_classes(self._labels, self._unit_of_row, len(sizes))
         order = random_words(seed or 0, -1, len(sizes)).argsort()
         # Groups of like sizes are dealt out together, which evens the parts.
@@ -46,9 +48,11 @@ class Shuffle:
 
     def share(self, fraction: float) -> Mask:
         is_drawn = np.diff(np.floor(np.arange(len(self._order) + 1) * fraction + 0.5)) > 0
-        return self._hold_out(
-            self._order[is_drawn & self._is_spare & (np.diff(self._strata, prepend=-1) == 0)]
-        )
+        may_be_drawn = self._is_spare & (np.diff(self._strata, prepend=-1) == 0)
+        units = self._order[is_drawn & may_be_drawn]
+        if self.unit == "group" and not len(units):  # the groups are few, though their rows may be many
+            units = self._order[self._is_spare][:1]
+        return self._hold_out(units)
 
     def fold(self, index: int, n_folds: int) -> Mask:
         return self._hold_out(self._order[self._is_spare][index::n_folds])
@@ -70,6 +74,18 @@ class Shuffle:
         mask = np.zeros(self._n_rows, bool)
         mask[self._rows] = of_used
         return mask
+
+
+def find_strata(y: np.ndarray, task: str) -> np.ndarray | None:
+    """The kinds of row that each held-out part should have its share of, numbered from 0."""
+    if task != MULTILABEL:
+        return y if task == CLASSIFICATION else None
+    strata = np.zeros(y.shape[-1], np.intp)  # a row counts as the rarest of its labels
+    labels = np.atleast_2d(y)
+    for rank, label in enumerate(np.argsort(-labels.sum(axis=1), kind="stable"), 1):
+        if labels[label].sum() >= _ROWS_OF_A_STRATUM:
+            strata[labels[label] == 1] = rank
+    return strata
 
 
 def _rarest_classes(labels: np.ndarray, unit_of_row: np.ndarray, n_units: int) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boostcore._base.numerics import Floats, total
+from boostcore._base.link import Link
+from boostcore._base.numerics import Floats, exp, log, total
 from boostcore._training.metrics import resolve_metrics
 from boostcore._training.run import checked_start
 from boostcore._training.validation import link_scores, summed_loss
@@ -66,6 +67,7 @@ class Judge:
         metrics = resolve_metrics(task.parameters.eval_metric, self._target, {"held-out": self.rows})
         self._metric = metrics[0] if metrics else None
         self._log_loss = None if task.loss.is_regression else resolve_metrics("log_loss", self._target, {})[0]
+        self._evening = _find_evening(task)
 
     @property
     def metric_name(self) -> str:
@@ -90,9 +92,8 @@ class Judge:
                 )
                 calibration = Calibration(scale)
             else:
-                calibration = Calibration(
-                    shift=self._find_shift(parts) if self._task.loss.calibrates_by else ()
-                )
+                is_shifted = self._task.loss.calibrates_by == "shift"
+                calibration = Calibration(shift=self._find_shift(parts) if is_shifted else ())
                 loss = self._loss(model, parts, calibration)
             if self._metric is None:
                 return Verdict(loss, loss, calibration)
@@ -103,10 +104,12 @@ class Judge:
     def _loss(self, model: Model, parts: list[_Part], calibration: Calibration) -> float:
         if self._log_loss:
             return self._log_loss(self.rows, _link(model, parts, calibration))
-        sums = [
-            summed_loss(Fit(loss, rows, self._target), calibration.of_scores(scores, rows.offset))
-            for rows, loss, scores in parts
-        ]
+        sums = []
+        for rows, loss, scores in parts:
+            judged = calibration.of_scores(scores, rows.offset)
+            if self._evening is not None:
+                judged = rows.y + (judged - rows.y) * self._evening
+            sums.append(summed_loss(Fit(loss, rows, self._target), judged))
         return total(sums) / len(self.rows)
 
     def _find_shift(self, parts: list[_Part]) -> tuple[float, ...]:
@@ -140,6 +143,34 @@ class Judge:
             return here, scale
         shift = (behind - ahead) / (2 * curvature)
         return here - curvature * shift * shift / 2, scale * (1 + shift * (step - 1 / step) / 2)
+
+
+def match_total(task: Task, model: Model) -> Calibration:
+    """The shift with which the training rows' predictions add up to their targets.
+
+    Held-out rows hold too few of the large targets to find it on. A caller's metric may not want the mean.
+    """
+    rows = task.data.training
+    if task.parameters.eval_metric or not task.predicts_amounts:
+        return Calibration()
+    fit = Fit(task.loss, rows, task.data.target)
+    totals = fit.total(rows.y), fit.total(exp(model.score_matrix(rows.X, None, rows.offset)[0]))
+    if not all(0 < summed < math.inf for summed in totals):
+        return Calibration()
+    return Calibration(shift=(float(log(totals[0]) - log(totals[1])),))
+
+
+def _find_evening(task: Task) -> Floats | None:
+    """Factors that give each target's errors the same say, whatever its units."""
+    target, rows = task.data.target, task.data.training
+    are_alike = task.loss.n_targets is None and target.n_outputs == target.n_columns > 1
+    if not are_alike or task.loss.link(target.n_outputs) != Link("identity"):
+        return None
+    fit, y = Fit(task.loss, rows, target), rows.y if rows.offset is None else rows.y - rows.offset
+    variances = np.array([fit.total(np.square(column - fit.total(column) / len(rows))) for column in y])
+    varies = (np.ptp(y, axis=1) > 0) & (variances > 0)
+    spreads = np.sqrt(np.where(varies, variances, math.inf))
+    return (math.sqrt(total(variances) / len(y)) / spreads)[:, None]
 
 
 def _link(model: Model, parts: list[_Part], calibration: Calibration) -> Floats:

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from boostcore._base.link import Link
 from boostcore._base.parameters import Parameters
 from boostcore._base.threads import current_team
 from boostcore._core.dataset import Dataset
 from boostcore._training.data import TrainingData
-from boostcore._training.holdout import Shuffle
+from boostcore._training.holdout import Shuffle, find_strata
 from boostcore._trees.grower import presort
 from boostcore._tuning.copies import find_originals, hash_rows
 from boostcore.inputs import Rows
@@ -50,10 +51,23 @@ class Task:
         return len(self.data.training)
 
     def evidence(self, y: np.ndarray) -> int:
-        """How many rows these targets are worth. Where one class has nearly all, the others' rows decide."""
-        if self.data.target.classes is None or not len(y):
-            return y.shape[-1]
-        return min(len(y), _ROWS_IN_A_RARE_ONE * max(1, int(len(y) - np.bincount(y).max())))
+        """How many rows these targets are worth. Where one kind has nearly all, the others' rows decide."""
+        strata, n_rows = self._strata(y), y.shape[-1]
+        if strata is None or not n_rows:
+            return n_rows
+        return min(n_rows, _ROWS_IN_A_RARE_ONE * max(1, int(n_rows - np.bincount(strata).max())))
+
+    def _strata(self, y: np.ndarray) -> np.ndarray | None:
+        """Under a log link, rare targets above zero are like a rare class."""
+        if self.predicts_amounts and 2 * np.count_nonzero(y) < len(y):
+            return (y != 0).astype(np.intp)
+        return find_strata(y, self.data.target.task)
+
+    @property
+    def predicts_amounts(self) -> bool:
+        """Whether y is one column, and the score its logarithm."""
+        target = self.data.target
+        return target.n_outputs == target.n_columns == 1 and self.loss.link(1) == Link("exp")
 
     @cached_property
     def given_rows(self) -> Rows | None:
@@ -72,6 +86,11 @@ class Task:
             self._evidence_of_folds >= _LEAST_EVIDENCE and bool(self._masks)
         )
 
+    @property
+    def lacks_only_groups(self) -> bool:
+        rows = self.data.training
+        return rows.groups is not None and self.evidence(rows.y) >= _LEAST_EVIDENCE
+
     @cached_property
     def _words(self) -> np.ndarray:
         return hash_rows(self.data.training)
@@ -86,9 +105,8 @@ class Task:
     @cached_property
     def _shuffle(self) -> Shuffle:
         rows = self.data.training
-        labels = None if self.data.target.classes is None else rows.y
         groups = self._originals if rows.groups is None else rows.groups
-        return Shuffle(np.ones(self.n_rows, bool), labels, groups, self.parameters.random_state)
+        return Shuffle(np.ones(self.n_rows, bool), self._strata(rows.y), groups, self.parameters.random_state)
 
     @cached_property
     def _evidence_of_folds(self) -> int:

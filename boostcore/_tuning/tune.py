@@ -13,7 +13,7 @@ from boostcore._training.metrics import resolve_metrics
 from boostcore._training.progress import ProgressBar
 from boostcore._training.run import CALLBACK, INTERRUPTED, Callback, Run
 from boostcore._training.validation import validation_history
-from boostcore._tuning.judge import Calibration, Judge
+from boostcore._tuning.judge import Calibration, Judge, match_total
 from boostcore._tuning.race import Trial, leader, race
 from boostcore._tuning.settings import affordable_rounds, describe, list_settings, readable
 from boostcore._tuning.task import Task
@@ -33,11 +33,8 @@ def tune(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
 
 
 def _fit_untested(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
-    """A handful of rows, or a single group, is simply fitted. Otherwise classes are too rare to learn."""
-    groups = task.data.training.groups
-    is_cut_short = (
-        task.n_rows > _HANDFUL and not task.parameters.n_estimators and (groups is None or groups.any())
-    )
+    """A handful of rows, or of groups, is simply fitted. Otherwise classes are too rare to learn."""
+    is_cut_short = task.n_rows > _HANDFUL and not task.parameters.n_estimators and not task.lacks_only_groups
     chosen: dict[str, Any] = {"n_estimators": _CAUTIOUS_ROUNDS} if is_cut_short else {}
     parameters = dataclasses.replace(task.parameters, **chosen)
     model = Run(task.loss, task.origin, task.data, parameters).finish(callbacks, bar)
@@ -56,7 +53,7 @@ class _Tuner:
         self._n_affordable = task.parameters.n_estimators or affordable_rounds(task)
         # How many times as far as its trial the final fit may go, if that was still gaining. Scores that
         # need calibrating grow overconfident on the way, where others only level off.
-        self._reach = 1.5 if task.loss.calibrates_by else 3.0
+        self._reach = 1.5 if task.loss.calibrates_by in ("scale", "shift") else 3.0
 
     def tune(self, callbacks: Sequence[Callback]) -> Model:
         try:
@@ -120,7 +117,9 @@ class _Tuner:
         data, given_rows = self._task.data, self._task.given_rows
         if model.n_rounds and not model.forest.values.any():  # a random fit keeps hoping for a better draw
             model = dataclasses.replace(model.truncated(0), stop_reason=NO_DESCENT)
-        if given_rows is not None:  # they are still unseen, so they can calibrate this very model
+        if self._task.loss.calibrates_by == "total":
+            calibration = match_total(self._task, model)
+        elif given_rows is not None:  # they are still unseen, so they can calibrate this very model
             scores = model.score_matrix(given_rows.X)
             calibration = self._judge.judge(
                 model, [model.get_loss()], [scores], calibration.scale

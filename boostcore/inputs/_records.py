@@ -10,8 +10,8 @@ import numpy as np
 
 from boostcore.inputs._cells import EXACT_INTEGERS, Cells, read_array, read_objects
 from boostcore.inputs._columns import Column, Columns
-from boostcore.inputs._rows import is_sparse
-from boostcore.inputs._tables import check_shape, describe_column, refuse_missing, unbox_numbers, unique_names
+from boostcore.inputs._rows import is_sparse, unique_names
+from boostcore.inputs._tables import check_shape, describe_column, refuse_missing, unbox_numbers
 
 _SHORT = 100  # up to this many records, NumPy's calls for each column cost more than a loop over the cells
 _AMOUNT = r"(-?\d+(?:\.\d+)?)"

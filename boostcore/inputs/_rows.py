@@ -1,6 +1,8 @@
 """Recognises the user's containers, and counts and takes their rows without reading the cells."""
 
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,13 +24,25 @@ def as_narwhals(data: Any) -> Any:
         data = arrow.chunked_array([data])
     elif arrow is not None and isinstance(data, arrow.RecordBatch):
         data = arrow.Table.from_batches([data])
-    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    try:
+        wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        unique_names(data.column_names if hasattr(type(data), "column_names") else data.columns)
+        raise
     if isinstance(wrapped, nw.LazyFrame):
         raise TypeError(
             f"a {type(data).__name__} is lazy, and may give other rows each time it is read: "
             "collect it into a pandas, Polars or Arrow table first"
         )
     return wrapped if isinstance(wrapped, (nw.DataFrame, nw.Series)) else None
+
+
+def unique_names(labels: Sequence[Any]) -> tuple[str, ...]:
+    names = tuple(map(str, labels))
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"column names must be unique, but {repeated[0]!r} is repeated")
+    return names
 
 
 def count_rows(X: Any) -> int:

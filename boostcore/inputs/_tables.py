@@ -1,7 +1,6 @@
 """One view of X, whatever its container: a checked shape, names, and the cells of each column."""
 
 import sys
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from boostcore import limits
 from boostcore.inputs._cells import Cells, Coded, has_large_values, read_array
-from boostcore.inputs._rows import as_array, as_narwhals
+from boostcore.inputs._rows import as_array, as_narwhals, unique_names
 from boostcore.inputs._series import is_plain_number, read_pandas_frame, read_series
 
 # A 2-D aligned native float64 or float32 array of any strides, or a canonical float64 CSR or CSC
@@ -194,14 +193,6 @@ def _read_long_polars(native: Any, positions: Sequence[int], descriptions: Itera
 def _select_polars(native: Any, positions: Sequence[int]) -> Any:
     # Renamed, because a query takes a name such as "^a$" for a pattern.
     return type(native)({str(j): native.to_series(j) for j in positions})
-
-
-def unique_names(labels: Sequence[Any]) -> tuple[str, ...]:
-    names = tuple(map(str, labels))
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"column names must be unique, but {repeated[0]!r} is repeated")
-    return names
 
 
 def _refuse_ragged(rows: Sequence[Any]) -> None:

@@ -60,6 +60,11 @@ class Target:
         return self.n_classes or self.n_columns
 
     @property
+    def score_names(self) -> list[str]:
+        """Those of the classes or columns, if they have any."""
+        return list(map(str, (self.names or ()) if self.classes is None else self.classes.tolist()))
+
+    @property
     def suits_standard_links(self) -> bool:
         """They give a result for each score."""
         return self.task == REGRESSION or self.n_outputs == self.width

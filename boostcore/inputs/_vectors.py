@@ -1,12 +1,23 @@
 """Reads arguments that have one value, or a few, for each row: targets, weights, offsets and groups."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from boostcore import limits
-from boostcore.inputs._cells import Cells, Numbers, Times, as_coded, gaps, read_array, write_floats
+from boostcore.inputs._cells import (
+    Cells,
+    Numbers,
+    Times,
+    as_coded,
+    gaps,
+    read_array,
+    read_objects,
+    write_floats,
+)
 from boostcore.inputs._rows import as_array, as_narwhals, is_sparse
 from boostcore.inputs._series import read_series
 from boostcore.inputs._tables import describe_column, open_table
@@ -17,6 +28,8 @@ def read_vector(data: Any, n_rows: int, what: str) -> Cells:
     if data is None or is_sparse(data):
         found = "None" if data is None else "a sparse matrix"
         raise ValueError(f"{what} should be a 1d array, a list or a series, not {found}")
+    if type(data).__name__ == "Categorical":  # pd.cut gives it for an array
+        data = sys.modules["pandas"].Series(data)
     wrapped = as_narwhals(data)
     source = as_array(data, what) if wrapped is None else wrapped
     shape = tuple(source.shape)
@@ -94,15 +107,21 @@ def encode_values(y: Any, n_rows: int) -> np.ndarray:
     return read_finite(y, n_rows, "y")
 
 
-def read_offset(offset: Any, n_rows: int) -> np.ndarray:
+def read_offset(offset: Any, n_rows: int, score_names: Sequence[str] = ()) -> np.ndarray:
     """Of shape (columns, rows). A single number serves every row."""
-    return read_columns(np.full(n_rows, offset) if np.isscalar(offset) else offset, n_rows, "offset")[0]
+    is_single = np.isscalar(offset) or getattr(offset, "shape", None) == ()
+    values, names = read_columns(np.full(n_rows, offset) if is_single else offset, n_rows, "offset")
+    # A frame that was made from an array has its positions for names, and they may look like classes.
+    is_named = names and names != tuple(map(str, range(len(names))))
+    if names and is_named and list(names) != list(score_names) and sorted(names) == sorted(score_names):
+        raise ValueError(f"offset has the columns {list(names)}, but needs the order {list(score_names)}")
+    return values
 
 
 def encode_groups(groups: Any, n_rows: int) -> np.ndarray:
     """Number the groups from 0, in the order of their first rows."""
     try:
-        cells = read_vector(groups, n_rows, "groups")
+        cells = _read_names(groups, n_rows)
     except ValueError as error:
         raise ValueError(f"{error}. It names each row's group, and is not the groups' sizes") from None
     if (missing := gaps(cells)).any():
@@ -110,6 +129,19 @@ def encode_groups(groups: Any, n_rows: int) -> np.ndarray:
     coded = as_coded(Numbers(cells.seconds) if isinstance(cells, Times) else cells)
     code_of = {value: code for code, value in enumerate(coded.values)}  # a value may be listed twice
     return renumber(coded.spread([code_of[value] for value in coded.values], -1, np.intp))
+
+
+def _read_names(groups: Any, n_rows: int) -> Cells:
+    try:
+        return read_vector(groups, n_rows, "groups")
+    except TypeError:  # such as UUIDs, which need only be told apart
+        names = as_array(groups, "groups").ravel().tolist()
+        codes: dict[Any, int | None] = {}
+        for code, name in enumerate(dict.fromkeys(names)):
+            codes[name] = code
+            with suppress(TypeError):
+                codes[name] = None if gaps(read_objects([name], "groups"))[0] else code
+        return read_vector([codes[name] for name in names], n_rows, "groups")
 
 
 def renumber(groups: np.ndarray) -> np.ndarray:

@@ -162,8 +162,8 @@ class Fit:
 
         There is one level, or one for each output. The result has shape (trees, leaves).
         """
-        levels = np.zeros(self.n_outputs) + levels
-        return self._centres(centres.find_quantiles, trees, values, lambda output: (levels[output],))
+        each = np.zeros(self.n_outputs) + np.asarray(levels)
+        return self._centres(centres.find_quantiles, trees, values, lambda output: (each[output],))
 
     def leaf_clipped_means(self, trees: Trees, values: ArrayLike, reach: float) -> Floats:
         """As `leaf_quantiles`, for the c where the weighted sum of clip(value - c, -reach, reach) is l2 c."""

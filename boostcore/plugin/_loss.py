@@ -57,7 +57,7 @@ class Loss:
     halves_steps: bool = True  # while they would raise the training loss
     converged_at: float = 1e-14  # training stops when the summed loss is no more than this
     stops_on: str = "eval_loss"  # or "eval_error": what early stopping follows
-    calibrates_by: str | None = "scale"  # or "shift" or None: how tuning corrects the scores
+    calibrates_by: str | None = "scale"  # or "shift", "total" or None: how tuning corrects the scores
     has_monotone_link: bool = False  # whether its own `probabilities` allow monotone constraints
     centres_scores: bool = False  # whether decision_function subtracts each row's mean score
     needs_coupling: bool = False  # whether its round uses the coupling, which `statistics` may otherwise skip

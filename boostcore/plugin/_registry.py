@@ -155,7 +155,7 @@ def _check_traits(loss: Loss) -> None:
     check_choice("task", loss.task, TASKS)
     check_choice("depends_on", loss.depends_on, ("row", "group", "all"))
     if loss.calibrates_by is not None:
-        check_choice("calibrates_by", loss.calibrates_by, ("scale", "shift"))
+        check_choice("calibrates_by", loss.calibrates_by, ("scale", "shift", "total"))
     if loss.n_targets is not None:
         check_integer("n_targets", loss.n_targets, 1)
     check_choice("init", loss.init, ("prior", "zero"))

@@ -23,7 +23,7 @@ class Quantile(RegressionLoss):
         levels = [
             check_number("each of quantiles", level, at_most=1) for level in np.ravel(self.quantiles).tolist()
         ]
-        if not levels or levels[-1] == 1 or levels != sorted(set(levels)):
+        if np.ndim(self.quantiles) > 1 or not levels or levels[-1] == 1 or levels != sorted(set(levels)):
             raise ValueError(f"quantiles must rise from above 0 to below 1, not {self.quantiles!r}")
 
     def count_outputs(self, width: int) -> int:
