@@ -5,8 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boostcore import plugin
-from boostcore.plugin import Fit, Floats, Link, Statistics, Step, Stop, Trees, exp, log, sum_classes, total
+from boostcore.plugin import (
+    Fit,
+    Floats,
+    Link,
+    Statistics,
+    Step,
+    Stop,
+    Trees,
+    check_choice,
+    cross_entropy,
+    exp,
+    log,
+    sum_classes,
+    total,
+)
 from boostcore_losses import exponential
 from boostcore_losses.exponential import AT_CHANCE, PERFECT, Exponential, Leaves
 from boostcore_losses.labels import own_cells
@@ -63,7 +76,7 @@ class Samme(AllClasses):
     criterion: str = "gini"
 
     def __post_init__(self) -> None:
-        plugin.check_choice("criterion", self.criterion, ("gini", "error"))
+        check_choice("criterion", self.criterion, ("gini", "error"))
 
     def step(self, fit: Fit, tree: Trees, leaves: Leaves, error: float) -> Step:
         K = fit.n_outputs
@@ -85,7 +98,7 @@ class SammeR(AllClasses):
 
     def _is_certain(self, fit: Fit) -> bool:
         """A perfect tree's smoothed leaves still raise the probabilities, until they are all but 1."""
-        losses = plugin.cross_entropy(fit.y, self.scale(fit.n_outputs) * fit.scores)
+        losses = cross_entropy(fit.y, self.scale(fit.n_outputs) * fit.scores)
         return fit.total(losses) <= Exponential.converged_at
 
 
