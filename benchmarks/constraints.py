@@ -34,7 +34,7 @@ def load_sets(folder: Folder, n_rows: int) -> Iterator[tuple[str, Split]]:
 
 
 def choose_directions(split: Split) -> list[int]:
-    """Half of the number columns, those that follow the training targets most closely, keep to their trend."""
+    """The half of the number columns that follow the training targets most closely keep to their trend."""
     frame = pd.DataFrame(split.X)
     trends = (
         frame.select_dtypes("number").corrwith(pd.Series(split.y, frame.index), method="spearman").fillna(0)

@@ -270,7 +270,9 @@ class Model(Parts):
                 "the model was trained with an offset, and predicts without one. "
                 "Pass offset=..., or offset=0 if that is meant"
             )
-        return matrix, None if offset is None else read_offset(offset, matrix.shape[0])
+        if offset is None:
+            return matrix, None
+        return matrix, read_offset(offset, matrix.shape[0], self.target.score_names)
 
     def _score(self, X: Any, n_rounds: int | None, offset: Any) -> Floats:
         matrix, offset = self._encode(X, offset)

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import inspect
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Self
 
@@ -85,8 +85,8 @@ class _Booster(BaseEstimator):
         if isinstance(init_model, _Booster):
             init_model = init_model._fitted_model()
         self._check_training_input(X, y, init_model)
-        if offset is not None and not is_regressor(self):
-            _check_offset_order(offset, declared_order(y))
+        if not is_regressor(self):
+            _check_class_order(declared_order(y), offset, getattr(self, "monotonic_cst", None))
         self.model_ = train(
             X,
             y,
@@ -196,7 +196,7 @@ class _Booster(BaseEstimator):
     def _ask(self, method: Callable[..., Any], X: Any, offset: Any) -> Any:
         model = self._fitted_model()
         if offset is not None and model.classes_ is not None:
-            _check_offset_order(offset, model.classes_.tolist())
+            _check_class_order(model.classes_.tolist(), offset)
         return method(model, self._by_position(X), offset=offset)
 
     def _by_position(self, X: Any) -> Any:
@@ -212,13 +212,16 @@ class _Booster(BaseEstimator):
         return frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
 
 
-def _check_offset_order(offset: Any, classes: list[Any]) -> None:
-    """The model would read the offset in y's order, and the user in that of `classes_`."""
-    if classes != sorted(classes) and np.asarray(offset).any():
-        raise ValueError(
-            f"offset is ambiguous: y orders the classes as {classes}, but classes_ is sorted. "
-            "Pass y without an order, or use boostcore.train"
-        )
+def _check_class_order(classes: list[Any], offset: Any, monotonic_cst: Any = None) -> None:
+    """The model would read an offset or a bare direction in y's order, and the user in that of `classes_`."""
+    if classes == sorted(classes):
+        return
+    cause = f"is ambiguous: y orders the classes as {classes}, but classes_ is sorted"
+    if offset is not None and np.asarray(offset).any():
+        raise ValueError(f"offset {cause}. Pass y without an order, or use boostcore.train")
+    entries = monotonic_cst.values() if isinstance(monotonic_cst, Mapping) else np.ravel(monotonic_cst)
+    if len(classes) == 2 and any(entry and not isinstance(entry, Mapping) for entry in entries):
+        raise ValueError(f"monotonic_cst {cause}. Name the class, as in {{column: {{{classes[1]!r}: 1}}}}")
 
 
 def _add_parameters(estimator: Any, default_loss: str | None, leave_out: tuple[str, ...] = ()) -> None:

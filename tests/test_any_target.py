@@ -472,7 +472,10 @@ def test_a_repeated_column_name_is_named(argument):
 
 def test_an_offset_with_the_targets_in_another_order_is_refused():
     y = pd.DataFrame(COLUMNS, columns=["a", "b"])
-    assert not boostcore.train(X, y, offset=y, n_estimators=1).start.any()
+    model = boostcore.train(X, y, offset=y, n_estimators=1)
+    assert not model.start.any()
+    with pytest.raises(ValueError, match=r"needs the order \['a', 'b'\]"):
+        model.predict(X, offset=y[["b", "a"]])
     with pytest.raises(ValueError, match=r"needs the order \['a', 'b'\]"):
         boostcore.train(X, y, offset=y[["b", "a"]])
 

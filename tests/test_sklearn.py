@@ -253,6 +253,19 @@ def test_an_offset_is_refused_where_the_classes_have_two_orders(three_classes):
         estimator.predict(X, offset=pl.Series(X[:, 0]))
 
 
+def test_a_constraint_must_name_its_class_where_the_classes_have_two_orders(three_classes):
+    X, y = three_classes
+    y = pd.Categorical.from_codes(y.clip(0, 1), ["low", "high"], ordered=True)
+    for bare in {0: 1}, [1] + [0] * (X.shape[1] - 1):
+        with pytest.raises(ValueError, match="monotonic_cst is ambiguous"):
+            BoostClassifier(n_estimators=1, monotonic_cst=bare).fit(X, y)
+    estimator = BoostClassifier(n_estimators=20, monotonic_cst={0: {"high": 1}}).fit(X, y)
+    grid = X[:1].repeat(50, axis=0)
+    grid[:, 0] = np.linspace(X[:, 0].min(), X[:, 0].max(), 50)
+    assert estimator.classes_[0] == "high"
+    assert (np.diff(estimator.predict_proba(grid)[:, 0]) >= 0).all()
+
+
 @pytest.mark.parametrize("ordered", [False, True])
 @pytest.mark.parametrize("levels", [["low", "high"], ["low", "middle", "high"]], ids=len)
 def test_explanations_follow_the_sorted_classes(three_classes, levels, ordered):
