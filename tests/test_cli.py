@@ -259,7 +259,9 @@ def test_ctrl_c_keeps_the_finished_rounds_and_the_old_model(run, monkeypatch):
     assert Path("model").read_text() == "old"
 
 
-def test_a_closed_pipe_is_quiet(run):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_is_noticed_quietly(run, monkeypatch, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     run(TRAIN + " --n-estimators 2")
     Path("big.csv").write_text("x,w\n" + "1,2\n" * 50_000)
     command = [sys.executable, "-m", "boostcore", "predict", "model", "big.csv", "--probabilities"]

@@ -60,7 +60,9 @@ def write_csv(
         )
         text = pa.BufferOutputStream()
         pyarrow.csv.write_csv(pa.table(columns, names=schema.names), text, style)
-        file.writelines([header, text.getvalue()])
+        unwritten = memoryview(header + text.getvalue())
+        while unwritten:  # under PYTHONUNBUFFERED, a write that meets a full disk only comes up short
+            unwritten = unwritten[file.write(unwritten) :]
         file.flush()
         header = b""
 
