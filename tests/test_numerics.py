@@ -2,6 +2,7 @@ import numpy as np
 import oracle
 import pytest
 
+from boostcore._base.threads import Threads
 from boostcore.plugin import Link, argmax, cross_entropy, exp, log, softmax, total
 
 
@@ -78,3 +79,10 @@ def test_total_sums_the_trailing_axes(shape):
         np.testing.assert_allclose(
             total(values, keep), values.sum(tuple(range(keep, len(shape)))), rtol=1e-14
         )
+
+
+@pytest.mark.parametrize("count", [19_999, 20_000, 1_000_003])
+def test_a_shared_total_has_the_bits_of_a_row_total(count):
+    values = np.random.default_rng(count).normal(size=count)
+    with Threads(3):
+        assert total(values) == total(values[None], keep=1)[0]

@@ -49,7 +49,7 @@ def total(values: ArrayLike, keep: int = 0) -> Any:
     """Sum over all axes but the first `keep`. The sum of everything is a float."""
     values = as_floats(values)
     if not keep:
-        return arithmetic.sum_all(values.ravel())
+        return arithmetic.sum_all(current_team(), values.ravel())
     shape = values.shape[:keep]
     sums = np.empty(math.prod(shape))
     arithmetic.sum_rows(values.reshape(len(sums), math.prod(values.shape[keep:])), sums)

@@ -77,15 +77,46 @@ def log(Team team not None, const double[::1] values not None, double[::1] out n
     map_values(kernels().log_values, team, values, out)
 
 
+cdef enum:
+    FEWEST_SHARED = 20_000  # values in a sum
+
+
+cdef inline Py_ssize_t first_half(Py_ssize_t count) noexcept nogil:
+    return count // 8 * 4
+
+
 cdef double sum_by_halves(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t half = count // 8 * 4
+    cdef Py_ssize_t half = first_half(count)
     if count <= 256:
         return sum_of(values, count)
     return sum_by_halves(values, half) + sum_by_halves(values + half, count - half)
 
 
-def sum_all(const double[::1] values not None):
-    return sum_by_halves(&values[0], len(values))
+cdef struct Eighths:
+    const double* values
+    Py_ssize_t count
+    double[8] sums
+
+
+cdef void sum_eighth(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    """The index's bits say which half to take, three times over."""
+    cdef Eighths* job = <Eighths*>context
+    cdef Py_ssize_t bit, half, start = 0, count = job.count
+    for bit in range(2, -1, -1):
+        half = first_half(count)
+        start, count = (start + half, count - half) if index >> bit & 1 else (start, half)
+    job.sums[index] = sum_by_halves(job.values + start, count)
+
+
+def sum_all(Team team not None, const double[::1] values not None):
+    """Threads share a long sum in the same order, so that each reads the rows that are in its own cache."""
+    cdef Eighths job
+    cdef double* sums = job.sums
+    job.values, job.count = &values[0], len(values)
+    if job.count < FEWEST_SHARED:
+        return sum_by_halves(job.values, job.count)
+    team.run(sum_eighth, &job, 8, job.count)
+    return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
 
 
 def sum_rows(const double[:, ::1] values not None, double[::1] out not None):

@@ -15,8 +15,8 @@ from boostcore._core.kernels.growth cimport (
 )
 from boostcore._core.kernels.statistics cimport add_up_chunks, sum_of_squares, total_pairs, totals_of_chunk
 from boostcore._core.kernels.vector cimport (
-    SHORTS, Span, equal_shorts, is_inside, list_bits, load_shorts, mask_bits, outside, prefetch, shorts, span_of,
-    splat_shorts, store_shorts,
+    SHORTS, Span, equal_bits, equal_shorts, is_inside, list_bits, load_shorts, mask_bits, outside, prefetch, shorts,
+    span_of, splat_shorts, store_shorts,
 )
 from boostcore._core.memory cimport divide_up
 from boostcore._core.team cimport share
@@ -37,7 +37,7 @@ cdef struct Move:
     const uint16_t* column
     Span span
     uint16_t listed  # the leaf whose rows are then listed
-    const uint8_t* goes_right  # by block, in place of the span; only for a leaf with members
+    const uint8_t* goes_right  # by block, in place of the span; only if every row is in the sample
 
 
 cdef inline void flip_positions(
@@ -100,6 +100,17 @@ cdef inline void gather_chunk(Tree* tree, Py_ssize_t chunk, Py_ssize_t count) no
     extras[SQUARED_GRADIENT] = sum_of_squares(tree, gathered, count)
 
 
+cdef inline void flip_by_level(const Move* move, Py_ssize_t chunk) noexcept nogil:
+    """Look up each of the parent's rows in `goes_right`."""
+    cdef uint16_t* leaves = move.tree.leaf_of_row
+    cdef uint32_t* rows = move.tree.rows + chunk * ROW_LIST
+    cdef Py_ssize_t i, row, count = 0
+    for row in range(chunk * CHUNK, chunk * CHUNK + rows_in_chunk(move.tree.batch, chunk), 64):
+        count += list_bits(equal_bits(leaves + row, move.parent), row, rows + count, NULL)
+    for i in range(count):
+        leaves[rows[i]] = move.parent + move.goes_right[move.column[rows[i]]] * (move.child - move.parent)
+
+
 cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
     cdef Move move = (<Move*>context)[0]
     cdef uint16_t* leaves = move.tree.leaf_of_row
@@ -107,6 +118,9 @@ cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcep
     cdef Py_ssize_t row, pair, offset, count = 0
     cdef uint64_t bits
     cdef const double* uncached_pairs = move.tree.pairs if move.tree.batch.padded_rows > ROWS_IN_CACHE else NULL
+    if move.goes_right:
+        flip_by_level(&move, chunk)
+        move.column = NULL
     for row in range(chunk * CHUNK, chunk * CHUNK + rows_in_chunk(move.tree.batch, chunk), 64):
         bits = 0
         for pair in range(32 // SHORTS):

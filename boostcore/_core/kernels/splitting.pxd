@@ -96,6 +96,24 @@ cdef inline void begin_ordered_move(Move* move, const Split* split) noexcept nog
         flip_block(move, feature, -1 if split.missing_left else feature.missing_block)
 
 
+cdef inline void flip_levels(Move* move, const Feature* feature, const uint8_t* goes_right) noexcept nogil:
+    """Visit the rows of the levels that move, or leave it to a pass over the leaf's rows if those are fewer."""
+    # Zeros have no place in the order, so they move only when everything does.
+    cdef bint zeros_go_right = feature.zero_block >= 0 and goes_right[feature.zero_block]
+    cdef Py_ssize_t i, n_visits = 0
+    for i in range(feature.n_cells):
+        n_visits += (goes_right[i] != zeros_go_right) * (feature.starts[i + 1] - feature.starts[i])
+    cdef bint leaf_is_smaller = totals_of(move.tree, move.parent)[COUNT] < 2 * n_visits
+    if feature.column and not move.tree.batch.is_sampled and (leaf_is_smaller or move.tree.leaves[move.parent].members):
+        move.column, move.goes_right = feature.column, goes_right
+        return
+    if zeros_go_right:
+        flip_everything(move)
+    for i in range(feature.n_cells):
+        if goes_right[i] != zeros_go_right:
+            flip_block(move, feature, i)
+
+
 cdef inline bint begin_categorical_move(Move* move, uint8_t* level_set) noexcept nogil:
     """Missing values, and levels that the node lacks, always go left. Return whether that swaps the sides."""
     cdef Tree* tree = move.tree
@@ -116,16 +134,7 @@ cdef inline bint begin_categorical_move(Move* move, uint8_t* level_set) noexcept
             scratch.goes_right[levels.blocks[i]] = True
             code = <int>feature.lows[levels.blocks[i]]
             level_set[code // 8] |= 1 << code % 8
-    if feature.column and tree.leaves[move.parent].members:
-        move.column, move.goes_right = feature.column, scratch.goes_right
-        return swapped
-    # Zeros have no place in the order, so they move only when everything does.
-    cdef bint zeros_go_right = feature.zero_block >= 0 and scratch.goes_right[feature.zero_block]
-    if zeros_go_right:
-        flip_everything(move)
-    for i in range(feature.n_cells):
-        if scratch.goes_right[i] != zeros_go_right:
-            flip_block(move, feature, i)
+    flip_levels(move, feature, scratch.goes_right)
     return swapped
 
 
