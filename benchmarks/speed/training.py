@@ -26,7 +26,7 @@ PLAIN_LOSSES = (PLAIN, "mart")
 def main_sets(bench: Bench) -> Iterator[Row]:
     """Training
 
-    robust-logit and mart grow a tree for each class, as the peers do. The default loss, abc-logit, grows
+    robust-logit and mart grow a tree for each class, as the peers do. Untuned, abc-logit grows
     several candidate rounds and keeps one. Its time is given relative to robust-logit's, not to the peer's.
     """
     speedups: dict[str, list[float]] = {loss: [] for loss in PLAIN_LOSSES}
