@@ -106,7 +106,7 @@ class Model(Parts):
     def apply(self, X: Any) -> np.ndarray:
         """Each row's leaf in each tree, of shape (rows, trees)."""
         with Threads(self.n_jobs) as team:
-            return self._predictor.find_leaves(self.schema.encode(X), team)
+            return self._predictor.find_leaves(self.schema.derived.append_to(self.schema.encode(X)), team)
 
     def explain(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> Explanation:
         """Exact SHAP values: how far each feature moves each row's score from the mean score in training.
@@ -185,7 +185,13 @@ class Model(Parts):
         else:
             predictor = self._compile(check_integer("n_rounds", n_rounds, 0, self.n_rounds))
         scores = self._starting_scores(matrix, offset)
-        predictor.add_scores(matrix, scores, current_team())
+        if not self.schema.derived:
+            predictor.add_scores(matrix, scores, current_team())
+            return scores
+        for rows, wide in self.schema.derived.batches(matrix):
+            batch = np.ascontiguousarray(scores[:, rows])
+            predictor.add_scores(wide, batch, current_team())
+            scores[:, rows] = batch
         return scores
 
     def outputs_at(
@@ -248,7 +254,8 @@ class Model(Parts):
         return self.link is not None and self.link.saturates
 
     def _compile(self, n_rounds: int) -> Predictor:
-        return self.forest.first_rounds(n_rounds).compile(self.n_features_in_, len(self.start))
+        n_features = self.n_features_in_ + len(self.schema.derived)
+        return self.forest.first_rounds(n_rounds).compile(n_features, len(self.start))
 
     def _output_keys(self, count: int) -> list[Any] | None:
         """What tells `count` outputs apart: classes, targets, or the loss's only list of that length."""
@@ -296,6 +303,8 @@ class Model(Parts):
         scores, threads = self._starting_scores(matrix, offset), Threads(self.n_jobs)
         stops = list(range(1, self.n_rounds + 1) if stops is None else stops)
         n_trees = np.cumsum([0, *self.forest.round_sizes])[stops].tolist()
+        with threads:
+            matrix = self.schema.derived.append_to(matrix)
         stages = self._predictor.add_in_stages(matrix, scores, threads.team, n_trees, copies)
         for n_rounds, stage in zip(stops, stages, strict=True):
             with threads:

@@ -16,7 +16,8 @@ from boostcore._modelfile.parts import Parts
 from boostcore._modelfile.state import State
 from boostcore._modelfile.tuning import Tuning
 from boostcore._trees.forest import DTYPES, LARGEST_SCORE, Forest
-from boostcore.inputs import Notation, Schema, Target
+from boostcore.inputs import Derived, Notation, Schema, Target
+from boostcore.inputs._derived import HEAD, TERM
 from boostcore.inputs._labels import classes_from_json, classes_to_json
 from boostcore.plugin._registry import Origin
 
@@ -64,7 +65,11 @@ def describe(model: Parts) -> tuple[dict[str, Any], list[np.ndarray]]:
         shapes = {"by_round": _shapes_of(state.by_round), "by_row": _shapes_of(state.by_row)}
         header["state"] = shapes | {"rows_digest": state.rows_digest}
         floats += [*state.by_round.values(), *state.by_row.values()]
-    return header, [*forest.values(), *(np.ascontiguousarray(array, _FLOAT) for array in floats)]
+    arrays = [*forest.values(), *(np.ascontiguousarray(array, _FLOAT) for array in floats)]
+    if derived := model.schema.derived:
+        header["derived"] = {"heads": len(derived.heads), "terms": len(derived.terms)}
+        arrays += [derived.heads, derived.terms]
+    return header, arrays
 
 
 def _shapes_of(arrays: dict[str, Any]) -> dict[str, list[int]]:
@@ -76,7 +81,9 @@ def unsaved_parameters(header: dict[str, Any]) -> list[str]:
 
 
 def rebuild(header: Any, arrays: ArrayReader) -> Parts:
-    _check_fields("the header", header, _HEADER_FIELDS, optional={*_OPTIONAL_PARTS, "target", "state"})
+    _check_fields(
+        "the header", header, _HEADER_FIELDS, optional={*_OPTIONAL_PARTS, "target", "state", "derived"}
+    )
     loss = _check_fields("loss", header["loss"], _LOSS_FIELDS)
     link = None if header["link"] is None else Link(**_check_fields("link", header["link"], _LINK_FIELDS))
     classes = None if header["classes"] is None else classes_from_json(header["classes"])
@@ -89,9 +96,11 @@ def rebuild(header: Any, arrays: ArrayReader) -> Parts:
     start = _read_start(header["start"], target)
     lengths = _check_fields("forest", header["forest"], dict.fromkeys(DTYPES, (int,)))
     forest = Forest(*(arrays.take(name, dtype, lengths[name]) for name, dtype in DTYPES.items()))
-    forest.check(schema.level_counts, len(start))
     history = _read_history(header["history"], arrays, forest.n_rounds)
     state = _read_state(header["state"], arrays, forest.n_rounds, len(start)) if "state" in header else None
+    if "derived" in header:
+        schema = Schema(schema.columns, _read_derived(header["derived"], arrays))
+    forest.check(schema.widened(len(schema.derived)).level_counts, len(start))
     arrays.finish()
     return Parts(
         forest=forest,
@@ -160,6 +169,12 @@ def _read_state(fields: Any, arrays: ArrayReader, n_rounds: int, n_outputs: int)
     return State(
         by_round, _read_floats("state", fields["by_row"], arrays, n_outputs, "score"), fields["rows_digest"]
     )
+
+
+def _read_derived(lengths: Any, arrays: ArrayReader) -> Derived:
+    _check_fields("derived", lengths, {"heads": (int,), "terms": (int,)})
+    heads, terms = arrays.take("heads", HEAD, lengths["heads"]), arrays.take("terms", TERM, lengths["terms"])
+    return Derived.from_arrays(heads, terms)
 
 
 def _read_floats(

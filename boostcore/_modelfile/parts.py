@@ -1,6 +1,6 @@
 """The parts of a model that its file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from boostcore._base.numerics import Floats
 from boostcore._modelfile.state import State
 from boostcore._modelfile.tuning import Tuning
 from boostcore._trees.forest import Forest
-from boostcore.inputs import Notation, Schema, Target
+from boostcore.inputs import Derived, Formula, Notation, Schema, Target
 from boostcore.plugin._registry import Origin
 
 
@@ -39,6 +39,22 @@ class Parts:
     state: State | None = None  # the loss's, if it has any
 
     def __post_init__(self) -> None:
+        if self.schema.derived:
+            self._keep_used_formulas()
         # Levels are the user's data, which must not travel with a model that has no use for them.
         if self.schema.columns.non_numbers:
-            self.schema = self.schema.keep_levels_of(set(np.unique(self.forest.splits["feature"]).tolist()))
+            used = np.union1d(self.forest.splits["feature"], self.schema.derived.columns)
+            self.schema = self.schema.keep_levels_of(set(used.tolist()))
+
+    def _keep_used_formulas(self) -> None:
+        """Drop the derived features that no tree splits on, and merge those that are equal."""
+        formulas, first = self.schema.derived.formulas, self.schema.n_features
+        is_derived = self.forest.splits["feature"] >= first
+        used, which = np.unique(self.forest.splits["feature"][is_derived] - first, return_inverse=True)
+        kept: dict[Formula, int] = {}
+        places = np.array([kept.setdefault(formulas[index], len(kept)) for index in used.tolist()], np.int32)
+        if len(kept) < len(formulas):
+            splits = self.forest.splits.copy()
+            splits["feature"][is_derived] = first + places[which]
+            self.forest = replace(self.forest, splits=splits)
+            self.schema = Schema(self.schema.columns, Derived(kept))

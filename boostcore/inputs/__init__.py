@@ -1,6 +1,7 @@
 """Turns what users pass as X, y, weights, offsets and groups into checked arrays for the core."""
 
 from boostcore.inputs._columns import Column
+from boostcore.inputs._derived import Derived, Formula
 from boostcore.inputs._examples import Rows
 from boostcore.inputs._labels import (
     classes_from_json,
@@ -26,6 +27,8 @@ __all__ = [
     "REGRESSION",
     "TASKS",
     "Column",
+    "Derived",
+    "Formula",
     "Matrix",
     "Notation",
     "Rows",

@@ -10,6 +10,7 @@ from boostcore.inputs import _inference as inference
 from boostcore.inputs import _sparse as sparse
 from boostcore.inputs._cells import Numbers, Times, as_coded, has_large_values
 from boostcore.inputs._columns import Column, Columns, columns_from_json, columns_to_json
+from boostcore.inputs._derived import Derived
 from boostcore.inputs._encoding import write_column
 from boostcore.inputs._records import RecordTable, are_records
 from boostcore.inputs._rows import check_row_mask, is_sparse
@@ -27,12 +28,21 @@ from boostcore.inputs._unseen import UnseenLevels
 
 @dataclass(frozen=True, init=False)
 class Schema:
-    """The columns of a training table, and the way to encode other tables to match."""
+    """The columns of a training table, and the way to encode other tables to match.
+
+    All but `derived` and `widened` speaks of the table's own columns. To train on derived features, pass
+    `derived.append_to(matrix)` with `schema.widened(len(derived))`. To make the result take the table itself,
+    give it `Schema(schema.columns, derived)`.
+    """
 
     columns: Columns
+    derived: Derived  # a model keeps those that its trees use, once each, and appends them when it predicts
 
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, columns: Sequence[Column], derived: Derived | None = None) -> None:
         object.__setattr__(self, "columns", columns if isinstance(columns, Columns) else Columns.of(columns))
+        object.__setattr__(self, "derived", derived or Derived())
+        if derived:
+            derived.check(self.level_counts)
 
     @property
     def n_features(self) -> int:
@@ -79,6 +89,16 @@ class Schema:
         schema = self.with_categories(lambda i, column: inference.add_levels(column, counts.get(i, {})))
         return schema, schema.encode(X, UnseenLevels())
 
+    def widened(self, n_extra: int) -> "Schema":
+        """The schema of a matrix with further columns of plain numbers, and nothing left to derive."""
+        names = self.names
+        if names is not None:
+            prefix = "derived"
+            while any(name.startswith(prefix) for name in names):
+                prefix = "_" + prefix
+            names += tuple(f"{prefix} {index}" for index in range(n_extra))
+        return Schema(replace(self.columns, length=self.n_features + n_extra, names=names))
+
     def keep_levels_of(self, features: Container[int]) -> "Schema":
         """A copy that holds no value of any other column."""
         return self.with_categories(
@@ -91,7 +111,7 @@ class Schema:
         """A copy in which each category column is replaced by `change(its position, it)`."""
         columns = self.columns.non_numbers
         changed = {i: change(i, column) for i, column in columns.items() if column.kind == "category"}
-        return Schema(replace(self.columns, non_numbers=columns | changed))
+        return Schema(replace(self.columns, non_numbers=columns | changed), self.derived)
 
     def encode(self, X: Any, unseen: UnseenLevels | None = None) -> Matrix:
         """Encode X like the training table: frames and records by name, anything else by position.
