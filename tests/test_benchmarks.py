@@ -2,9 +2,11 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 for library in ("lightgbm", "xgboost", "cpuinfo"):
@@ -14,12 +16,12 @@ sys.path.append(str(Path(__file__).parents[1]))
 
 from benchmarks import accuracy, datasets, generated, paper, poker, published  # noqa: E402
 from benchmarks.speed import __main__ as speed  # noqa: E402
-from benchmarks.speed import explanation, prediction, probe, reach, rows, timing  # noqa: E402
+from benchmarks.speed import bench, prediction, probe, reach, rows, timing  # noqa: E402
 from benchmarks.speed.contenders import LIGHTGBMS, SETTINGS, fit_ours, fit_peer  # noqa: E402
 
 
 @pytest.fixture
-def small(monkeypatch):
+def small(monkeypatch, tmp_path):
     """Every split is a small one with three classes, and nothing waits or repeats."""
     X, y = generated.continuous(400, 4, 3)
     split = datasets.Split(X[:300], y[:300], X[300:], y[300:])
@@ -28,9 +30,7 @@ def small(monkeypatch):
     monkeypatch.setattr(timing, "QUICK_SECONDS", 0)
     # On a busy machine, two OpenMP threads take seconds over what one does at once.
     monkeypatch.setitem(SETTINGS, "n_jobs", 1)
-    monkeypatch.setattr(speed, "THREADS", 1)
-    monkeypatch.setattr(prediction, "THREADS", 1)
-    monkeypatch.setattr(explanation, "THREADS", 1)
+    monkeypatch.setattr(prediction, "COMPILED", tmp_path)
     monkeypatch.setattr(prediction, "SINGLE_ROWS", 2)
     monkeypatch.setattr(speed, "describe_machine", lambda: "")
     return split
@@ -111,14 +111,14 @@ def test_projection_counts_set_up_once(small, monkeypatch):
 
 def test_a_table_has_the_columns_that_its_rows_fill(capsys):
     quick, slow = timing.Timing("quick", [1.0, 0.5, 2.0]), timing.Timing("slow", [4.0])
-    rows.print_rows([*rows.relative_times("set", slow, quick), rows.speedup(quick, slow)])
+    rows.print_rows(iter([*rows.relative_times("set", slow, quick), rows.speedup(quick, slow)]))
     assert table_lines(capsys) == [
         ["Data", "Measured", "Time", "Runs", "Speedup", "Relative time"],
         ["set", "slow", "4 s", "1", "", ""],
         ["", "quick", "1 s", "3", "", "0.25"],
         ["", "quick", "1 s", "3", "4.00", ""],
     ]
-    rows.print_rows([])
+    rows.print_rows(iter([]))
     assert table_lines(capsys) == []
 
 
@@ -132,18 +132,47 @@ def test_error_curves_agree_with_plain_fits(small):
 @pytest.mark.skipif(not probe.STATUS.exists(), reason="needs Linux")
 def test_peak_memory_includes_the_scores():
     X, y = generated.clusters(20_000, 2, 50)
-    peak, _ = probe.measure(X, y, {"loss": "mart", "n_estimators": 1}, 1)
-    assert peak > 8 * 20_000 * 50
+    [measured] = probe.measure(datasets.Split(X, y, X[:9], y[:9]), [partial(fit_ours, rounds=1, loss="mart")])
+    assert measured.peak > 8 * 20_000 * 50
 
 
-@pytest.mark.parametrize("section", sorted(speed.SECTIONS.keys() - {"memory", "scaling"}))
+@pytest.mark.parametrize("section", sorted(speed.SECTIONS.keys() - {"memory", "scaling", "rows", "tables"}))
 def test_each_speed_section_prints_its_rows(section, small, capsys):
-    sets = "letter15k,continuous100k,binary1m,rows500,counts60k"
-    speed.main(["--only", section, "--sets", sets, "--rounds", "2", "--repeats", "1"])
+    sets = "letter15k,continuous100k,binary1m,rows500"
+    quick = ["--rounds", "2", "--repeats", "1", "--rows", "40" if section == "tenfold" else "300"]
+    speed.main(["--only", section, "--sets", sets, "--peers", "lightgbm,xgboost", *quick])
     header, *printed = table_lines(capsys)
-    times = [row[header.index("Time")] for row in printed]
-    assert len(times) >= 2
-    assert all(np.isfinite(float(time.split()[0])) for time in times if time)
+    times = [row[header.index("Time")] for row in printed if row[header.index("Time")]]
+    assert times
+    assert all(np.isfinite(float(time.split()[0])) for time in times)
+
+
+def test_every_peer_takes_a_real_table_with_categories(small, tmp_path, capsys):
+    X, _ = generated.categories(2000)
+    (tmp_path / "tables").mkdir()
+    pd.DataFrame({"x": X.number0, "kind": X.levels5, "target": X.number0 + X.levels5.cat.codes}).to_parquet(
+        tmp_path / "tables" / "sums.parquet"
+    )
+    speed.main(["--data", str(tmp_path), "--only", "tables", "--rounds", "2", "--repeats", "1"])
+    printed = capsys.readouterr().out
+    assert printed.count("sums (1,333 x 2), L2") == 2
+    assert "RMSE" in printed
+    assert "refuses" not in printed
+
+
+def test_the_fastest_peer_is_shown_beside_the_fastest_with_matched_trees():
+    seconds = {"CatBoost": 1.0, "oneDAL": 1.1, "scikit-learn": 4.0, LIGHTGBMS[0]: 3.0}
+    screened = {peer: timing.Timing(peer, [time]) for peer, time in seconds.items()}
+    assert bench.finalists(screened) == ["CatBoost", "oneDAL", LIGHTGBMS[0]]
+    assert [peer.name for peer in bench.shown(list(screened.values()))] == ["CatBoost", LIGHTGBMS[0]]
+
+
+def test_a_result_is_printed_before_the_next_is_measured(capsys):
+    def results():
+        yield rows.against(timing.Timing("work", [1.0]), timing.Timing("peer", [1.5, 1.5]), target=2)
+        assert "| work | 1 s (1) |  | peer | 1.5 s (2) |  | 1.50 | 2, **missed** |" in capsys.readouterr().out
+
+    rows.print_rows(results())
 
 
 def test_accuracy_reports(small, monkeypatch, capsys):

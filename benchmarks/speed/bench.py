@@ -1,4 +1,4 @@
-"""One run of the benchmark: its options, and what its sections share."""
+"""One run of the benchmark: its options, and how its sections find and race the fastest peer."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -6,70 +6,124 @@ from functools import partial
 from typing import Any
 
 from benchmarks.command import chosen
-from benchmarks.datasets import Folder, Split, load_each
-from benchmarks.speed.contenders import PEERS, fit_peer, note_small_trees
-from benchmarks.speed.rows import Row, speedup, timed
+from benchmarks.datasets import Folder, Split, load_each, take
+from benchmarks.speed.contenders import PEERS, as_taken_by, fit_ours, fit_peer, note_sizes
+from benchmarks.speed.rows import Result, against, describe_error
 from benchmarks.speed.timing import Calls, Timing, fastest, project, race
 
-SCREEN_MARGIN = 1.25  # peers projected to be within this factor of the fastest get full runs
-SCREEN_SECONDS = 1.0  # and so do those projected to take less than this
+SCREEN_MARGIN = 1.2  # peers estimated to be within this factor of the fastest get full runs
+SHORT_FIT = 10  # up to this many rounds, an estimate would cost as much as a full run
 
 
 @dataclass
 class Bench:
     folder: Folder
     sets: Collection[str] | None
+    peers: Collection[str]
     rounds: int
+    rows: int | None  # at most, of each set's training rows and of its test rows
     repeats: int
     budget: float  # seconds after which a contender is not run again
     notes: list[str] = field(default_factory=list)  # printed below the current section's table
-    fits: dict[tuple[str, str], Timing] = field(default_factory=dict)  # by data set and contender
-    _projections: dict[tuple[str, str], float | None] = field(default_factory=dict)
 
     @property
     def few_rounds(self) -> int:
         return max(2, self.rounds // 10)
 
-    def splits(self, *names: str) -> Iterator[tuple[str, Split]]:
-        return load_each(chosen(names, self.sets), self.folder, self.notes.append)
+    def share_of_rounds(self, percent: int) -> int:
+        return max(1, self.rounds * percent // 100)
 
-    def race(self, calls: Calls, in_full: Collection[str] = ()) -> dict[str, Timing]:
-        """The contenders `in_full` get all their repeats, however long they take."""
-        return race(calls, self.repeats, {name: self.budget for name in calls if name not in in_full})
+    def limited(self, n_rows: int) -> int:
+        return min(n_rows, self.rows or n_rows)
+
+    def splits(self, *names: str) -> Iterator[tuple[str, Split]]:
+        for name, split in load_each(chosen(names, self.sets), self.folder, self.notes.append):
+            yield name, self.cut(split)
+
+    def cut(self, split: Split) -> Split:
+        return Split(*(take(part, slice(self.rows)) for part in split)) if self.rows else split
+
+    def race(self, calls: Calls) -> dict[str, Timing]:
+        return race(calls, self.repeats, dict.fromkeys(calls, self.budget))
+
+    def screen(
+        self, name: str, split: Split, rounds: int, peers: Collection[str], **settings: Any
+    ) -> dict[str, Timing]:
+        """Each peer's time: a run if the fit is short, and otherwise an estimate, which has no model."""
+        timings = {}
+        for peer in peers:
+            fit = partial(fit_peer, peer, as_taken_by(peer, split), **settings)
+            try:
+                if rounds <= SHORT_FIT:
+                    timings[peer] = Timing(peer).run(partial(fit, rounds))
+                else:
+                    timings[peer] = Timing(peer, [project(fit, max(4, rounds // 12), rounds)])
+            except Exception as refusal:  # each library has its own kind, as for sparse input or gaps
+                note = f"{name}: {peer} refuses the input: {str(refusal).splitlines()[0]}"
+                self.notes += [note] * (note not in self.notes)
+        return timings
 
     def race_peers(
         self,
         name: str,
         split: Split,
         ours: Calls,
-        peers: Collection[str] = PEERS,
-        in_full: Collection[str] = (),
+        rounds: int,
+        screened: dict[str, Timing] | None = None,
         **settings: Any,
-    ) -> tuple[dict[str, Timing], Timing]:
-        """Our timings, and the fastest peer's. Other `settings` for the peers call for another `name`."""
-        screened = self.screen(name, split, peers, **settings)
-        theirs = {peer: partial(fit_peer, peer, split, self.rounds, **settings) for peer in screened}
-        timings = self.race({**ours, **theirs}, in_full)
-        self.fits |= {(name, contender): timing for contender, timing in timings.items()}
-        return timings, fastest(timings[peer] for peer in theirs)
+    ) -> tuple[list[Timing], list[Timing]]:
+        """Our timings, and those of the peers to show. `settings` are the peers'."""
+        if screened is None:
+            screened = self.screen(name, split, rounds, self.peers, **settings)
+        theirs = {
+            peer: partial(fit_peer, peer, as_taken_by(peer, split), rounds, **settings)
+            for peer in finalists(screened)
+        }
+        calls = {**ours, **theirs}
+        begun = [screened[peer] for peer in theirs if screened[peer].result is not None]
+        timings = race(calls, self.repeats, dict.fromkeys(calls, self.budget), begun)
+        return [timings[work] for work in ours], shown([timings[peer] for peer in theirs])
 
-    def screen(self, name: str, split: Split, peers: Collection[str], **settings: Any) -> list[str]:
-        """The peers that may be the fastest on this set, the likeliest first."""
-        seconds = {peer: s for peer in peers if (s := self._project(name, split, peer, settings)) is not None}
-        limit = max(SCREEN_MARGIN * min(seconds.values()), SCREEN_SECONDS)
-        return sorted((peer for peer in seconds if seconds[peer] <= limit), key=seconds.__getitem__)
+    def compare(
+        self,
+        name: str,
+        work: str,
+        split: Split,
+        target: float | None,
+        rounds: int | None = None,
+        screened: dict[str, Timing] | None = None,
+        **settings: Any,
+    ) -> list[Result]:
+        """The rows for our plain loss and the peers, all with these settings."""
+        rounds = rounds or self.rounds
+        calls = {work: partial(fit_ours, split, rounds, **settings)}
+        [ours], peers = self.race_peers(name, split, calls, rounds, screened, **settings)
+        return fit_results(ours, peers, split, target)
 
-    def against_peer(self, data: str, split: Split, peer: Timing, *ours: Timing) -> Iterator[Row]:
-        yield timed(peer, split, data=data, note=note_small_trees(peer.name, peer.result, split, self.rounds))
-        for timing in ours:
-            yield speedup(timing, peer, split)
 
-    def _project(self, name: str, split: Split, peer: str, settings: dict[str, Any]) -> float | None:
-        if (name, peer) not in self._projections:
-            try:
-                seconds = project(partial(fit_peer, peer, split, **settings), self.few_rounds, self.rounds)
-            except (TypeError, ValueError) as refusal:  # such as scikit-learn's of sparse input
-                self.notes.append(f"{name}: {peer} refuses the input: {str(refusal).splitlines()[0]}")
-                seconds = None
-            self._projections[name, peer] = seconds
-        return self._projections[name, peer]
+def finalists(screened: dict[str, Timing]) -> list[str]:
+    """The peers that may be the fastest, and the likeliest of those with matched trees."""
+    leaders = shown(list(screened.values()))
+    return [
+        peer
+        for peer, timing in screened.items()
+        if timing in leaders or timing.seconds <= SCREEN_MARGIN * leaders[0].seconds
+    ]
+
+
+def shown(peers: list[Timing]) -> list[Timing]:
+    """The fastest, and then the fastest with matched trees if that is another."""
+    matched = [timing for timing in peers if PEERS[timing.name].is_matched]
+    leaders = [fastest(group) for group in (peers, matched) if group]
+    return list({timing.name: timing for timing in leaders}.values())
+
+
+def fit_results(ours: Timing, peers: list[Timing], split: Split, target: float | None) -> list[Result]:
+    return [
+        against(ours, peer, target, is_first=peer is peers[0])._replace(
+            error=describe_error(ours.result, split) if peer is peers[0] else "",
+            its_error=describe_error(peer.result, as_taken_by(peer.name, split)),
+            note=note_sizes(ours.result, peer.result),
+        )
+        for peer in peers
+    ]

@@ -9,11 +9,19 @@ import xgboost
 
 from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.contenders import DEFAULT, PLAIN, THREADS, count_leaves, fit_ours, fit_peer
+from benchmarks.speed.contenders import (
+    COLUMN_WISE,
+    DEFAULT,
+    PLAIN,
+    SETTINGS,
+    XGBOOST,
+    count_leaves,
+    fit_ours,
+    fit_peer,
+)
 from benchmarks.speed.rows import Row, speedup, timed
 from benchmarks.speed.timing import fastest
 
-LIGHTGBM, XGBOOST = "LightGBM column-wise", "XGBoost hist"
 TRAINING_ROWS, SINGLE_ROWS = 100_000, 5
 LEAVES_AND_ROWS = ((20, 2000), (255, 200))
 LOSSES = {
@@ -39,13 +47,14 @@ def explain(bench: Bench) -> Iterator[Row]:
 def _compare(
     bench: Bench, data: str, split: Split, losses: list[str], n_leaves: int, n_rows: int
 ) -> Iterator[Row]:
-    settings = {"max_leaf_nodes": n_leaves, "regression": losses == ["squared-error"]}
-    models = {peer: fit_peer(peer, split, bench.rounds, **settings) for peer in (LIGHTGBM, XGBOOST)}
-    sizes = {peer: count_leaves(peer, model) for peer, model in models.items()}
+    if losses == ["squared-error"]:
+        split = split._replace(y=split.y.astype(float))
+    models = {
+        peer: fit_peer(peer, split, bench.rounds, max_leaf_nodes=n_leaves) for peer in (COLUMN_WISE, XGBOOST)
+    }
     for loss in losses:
         models[loss] = fit_ours(split, bench.rounds, loss, max_leaf_nodes=n_leaves)
-        sizes[loss] = len(models[loss].forest.leaf_weights)
-    notes = {contender: f"{size:,} leaves in all" for contender, size in sizes.items()}
+    notes = {contender: f"{count_leaves(model):,} leaves in all" for contender, model in models.items()}
     batch = np.ascontiguousarray(split.X_test[:n_rows])
     for work, inputs in ((f"{len(batch):,} rows", [batch]), ("one row", list(batch[:SINGLE_ROWS, None]))):
         calls = {}
@@ -53,15 +62,15 @@ def _compare(
             _prepare(contender, model, batch[:1])()  # a first call may compile or cache the model
             calls[contender] = partial(_call_each, [_prepare(contender, model, X) for X in inputs])
         timings = {contender: timing.per(len(inputs)) for contender, timing in bench.race(calls).items()}
-        peer = fastest([timings[LIGHTGBM], timings[XGBOOST]])
+        peer = fastest([timings[COLUMN_WISE], timings[XGBOOST]])
         yield timed(peer, data=f"{data}, {work}", note=notes[peer.name])
         for loss in losses:
             yield speedup(timings[loss], peer)._replace(note=notes[loss])
 
 
 def _prepare(contender: str, model: Any, X: np.ndarray) -> Callable[[], Any]:
-    if contender == LIGHTGBM:
-        return partial(model.booster_.predict, X, pred_contrib=True, num_threads=THREADS)
+    if contender == COLUMN_WISE:
+        return partial(model.booster_.predict, X, pred_contrib=True, num_threads=SETTINGS["n_jobs"])
     if contender == XGBOOST:
         return partial(model.get_booster().predict, xgboost.DMatrix(X), pred_contribs=True)
     return partial(model.explain, X)

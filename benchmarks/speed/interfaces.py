@@ -16,7 +16,7 @@ import pandas as pd
 import boostcore
 from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.contenders import DEFAULT, PLAIN, SETTINGS, THREADS, fit_ours
+from benchmarks.speed.contenders import DEFAULT, PLAIN, SETTINGS, fit_ours
 from benchmarks.speed.rows import Row, relative_times, timed
 from boostcore._cli.main import main as command_line
 from boostcore.files import read_batches, read_training
@@ -145,8 +145,7 @@ def _on_files(split: Split, model: boostcore.Model, rounds: int, folder: str) ->
     read = partial(read_training, table, "label")
     command()
     yield Case("`boostcore train`", command, "train and save", lambda: train().save(saved), read)
-    for copies in (1, LARGE_FILE_COPIES):
-        yield _predict_command(saved, np.tile(split.X_test, (copies, 1)), Path(folder, f"test{copies}.csv"))
+    yield _predict_command(saved, np.tile(split.X_test, (LARGE_FILE_COPIES, 1)), Path(folder, "test.csv"))
 
 
 def _predict_command(saved: Path, X: np.ndarray, table: Path) -> Case:
@@ -155,12 +154,12 @@ def _predict_command(saved: Path, X: np.ndarray, table: Path) -> Case:
 
     def load_and_predict() -> None:
         loaded = boostcore.load(saved)
-        loaded.n_jobs = THREADS
+        loaded.n_jobs = SETTINGS["n_jobs"]
         loaded.predict(X)
 
     return Case(
         f"`boostcore predict`, {len(X):,} rows",
-        partial(_run_command, "predict", saved, table, f"--n-jobs={THREADS}"),
+        partial(_run_command, "predict", saved, table, f"--n-jobs={SETTINGS['n_jobs']}"),
         "load and predict",
         load_and_predict,
         lambda: _drain(read_batches(table, columns)),

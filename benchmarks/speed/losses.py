@@ -8,9 +8,9 @@ from sklearn.ensemble import AdaBoostClassifier
 
 import boostcore
 from benchmarks.datasets import Split
-from benchmarks.speed.bench import Bench
+from benchmarks.speed.bench import Bench, fit_results
 from benchmarks.speed.contenders import DEFAULT, LIGHTGBMS, PLAIN, fit_ours, time_round
-from benchmarks.speed.rows import Row, relative_times, speedup, timed
+from benchmarks.speed.rows import Result, Row, relative_times, speedup, timed
 from boostcore.plugin import BaseClassSearch, Floats, Loss
 from boostcore.plugin._registry import BUILT_IN, registered_losses
 
@@ -69,12 +69,12 @@ def other_losses(bench: Bench) -> Iterator[Row]:
     """The other built-in losses
 
     The time is that of an average tree, in fits of a tenth of the usual rounds, without the sorting of the
-    features. A tree of samme or samme-r holds every class, whereas the other losses' trees each hold one.
+    features. samme and samme-r are left out, since one of their trees does the work of a whole round.
     squared-error fits the class number plus the first feature. Its baseline is robust-logit telling odd
     classes from even ones, which also grows one tree a round.
     """
     names = [name for name, origin in registered_losses().items() if origin.distribution == BUILT_IN]
-    losses = {name: boostcore.get_loss(name) for name in names if name != PLAIN}
+    losses = {name: boostcore.get_loss(name) for name in names if name not in (PLAIN, "samme", "samme-r")}
     regressions = [name for name, loss in losses.items() if name == "squared-error"]
     classifiers = [
         name
@@ -87,16 +87,17 @@ def other_losses(bench: Bench) -> Iterator[Row]:
         yield from _per_tree(bench, f"{name}, one tree a round", regressions, values, two_classes)
 
 
-def plugin(bench: Bench) -> Iterator[Row]:
+def plugin(bench: Bench) -> Iterator[Result]:
     """A softmax plugin in plain NumPy
 
     The plugin computes the softmax log loss with none of boostcore's compiled helpers. LightGBM uses its
     built-in loss.
     """
     for name, split in bench.splits("letter15k", "mnist10k"):
-        calls = {"plugin": partial(fit_ours, split, bench.rounds, NumpySoftmax())}
-        timings, peer = bench.race_peers(name, split, calls, peers=LIGHTGBMS)
-        yield from bench.against_peer(name, split, peer, timings["plugin"])
+        calls = {name: partial(fit_ours, split, bench.rounds, NumpySoftmax())}
+        screened = bench.screen(name, split, bench.rounds, LIGHTGBMS)
+        [ours], peers = bench.race_peers(name, split, calls, bench.rounds, screened)
+        yield from fit_results(ours, peers, split, target=None)
 
 
 def _per_tree(bench: Bench, name: str, losses: list[str], split: Split, baseline: Split) -> Iterator[Row]:

@@ -1,63 +1,117 @@
 """Probabilities from fitted models."""
 
+import hashlib
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.contenders import PEERS, PLAIN, THREADS, fit_ours, fit_peer, note_small_trees
-from benchmarks.speed.rows import Row, speedup, timed
+from benchmarks.speed.contenders import (
+    COLUMN_WISE,
+    SETTINGS,
+    XGBOOST,
+    fit_ours,
+    fit_peer,
+    is_installed,
+    note_sizes,
+)
+from benchmarks.speed.rows import Result, against
 from benchmarks.speed.timing import fastest
 
 Predict = Callable[[np.ndarray], Any]
-BATCH_ROWS, SINGLE_ROWS = 20_000, 100
+TRAINING_ROWS, BATCH_ROWS, SINGLE_ROWS = 100_000, 20_000, 100
+VECTOR = "vector-logit"
+# For each set: the leaves, the percentage of the usual rounds, and our loss if it is not the plain one.
+MODELS: dict[str, list[tuple[int, int, str | None]]] = {
+    "binary1m": [(20, 100, None), (255, 50, None), (1023, 20, None), (4095, 20, None)],
+    "covertype70k": [(20, 100, None), (255, 10, None), (255, 50, VECTOR)],
+    "mnist10k": [(20, 20, None)],
+    "letter15k": [(20, 100, VECTOR)],
+}
+COMPILED = Path("build", "lleaves")  # lleaves takes minutes over some models, so its code is kept
 
 
-def predict(bench: Bench) -> Iterator[Row]:
+def predict(bench: Bench) -> Iterator[Result]:
     """Prediction
 
-    The time is that of one call of `predict_proba`, on test rows in row-major order. Each peer uses its
-    quickest call: LightGBM's `Booster.predict`, XGBoost's `inplace_predict` or scikit-learn's
-    `predict_proba`.
+    The time is that of one call of `predict_proba`, on test rows in row-major order. Models are trained on
+    at most 100,000 rows. The peers are LightGBM's `Booster.predict`, XGBoost's `inplace_predict`, and oneDAL
+    and lleaves with LightGBM's model, which they convert or compile before the clock starts. Vector leaves
+    also meet XGBoost's own, and are compared with as many rounds of the other peers.
     """
-    for name, split in bench.splits("letter15k", "mnist10k", "covertype70k", "continuous100k"):
-        models = _models(bench, name, split)
-        predictors = {contender: _quickest_call(contender, model) for contender, model in models.items()}
+    bench.notes += [f"Skipped: {name} is not installed." for name in CONVERTERS if not is_installed(name)]
+    for name, whole in bench.splits(*MODELS):
+        split = whole._replace(X=whole.X[:TRAINING_ROWS], y=whole.y[:TRAINING_ROWS])
         batch = np.ascontiguousarray(split.X_test[:BATCH_ROWS])
-        singles = list(batch[:SINGLE_ROWS, None])
-        for work, inputs in ((f"{len(batch):,} rows", [batch]), ("one row", singles)):
-            for call in predictors.values():
-                call(singles[0])  # a first call may compile or cache the model
-            calls = {
-                contender: partial(_predict_each, call, inputs) for contender, call in predictors.items()
-            }
-            ours, *peers = (timing.per(len(inputs)) for timing in bench.race(calls).values())
-            peer = fastest(peers)
-            note = note_small_trees(peer.name, models[peer.name], split, bench.rounds)
-            yield timed(peer, data=f"{name}, {work}", note=note)
-            yield speedup(ours, peer)
+        for n_leaves, percent, loss in MODELS[name]:
+            rounds = bench.share_of_rounds(percent)
+            ours = fit_ours(split, rounds, loss, max_leaf_nodes=n_leaves, l2_regularization=1)
+            peers = _peers(split, rounds, n_leaves, loss == VECTOR)
+            work = f"{name}, {rounds} rounds of {n_leaves:,} {'vector ' * (loss == VECTOR)}leaves"
+            yield _compare(bench, f"{work}, {len(batch):,} rows", ours, peers, [batch], target=4)
+            yield _compare(bench, f"{work}, one row", ours, peers, list(batch[:SINGLE_ROWS, None]), target=2)
 
 
-def _models(bench: Bench, name: str, split: Split) -> dict[str, Any]:
-    """Ours, then one for each library, from an earlier section where there is one."""
-    earlier = {
-        contender: timing.result for (data_set, contender), timing in bench.fits.items() if data_set == name
+def _compare(
+    bench: Bench,
+    work: str,
+    model: Any,
+    peers: dict[str, tuple[Any, Predict]],
+    inputs: list[np.ndarray],
+    target: float,
+) -> Result:
+    predictors = {work: model.predict_proba} | {peer: call for peer, (_, call) in peers.items()}
+    for call in predictors.values():
+        call(inputs[0][:1])  # a first call may compile or cache the model
+    calls = {contender: partial(_predict_each, call, inputs) for contender, call in predictors.items()}
+    ours, *theirs = (timing.per(len(inputs)) for timing in bench.race(calls).values())
+    peer = fastest(theirs)
+    return against(ours, peer, target)._replace(note=note_sizes(model, peers[peer.name][0]))
+
+
+def _peers(split: Split, rounds: int, n_leaves: int, vector_leaves: bool) -> dict[str, tuple[Any, Predict]]:
+    """Each peer's model, and its quickest call."""
+    fit = partial(fit_peer, split=split, rounds=rounds, max_leaf_nodes=n_leaves, l2_regularization=1)
+    lightgbm, xgboost = fit(COLUMN_WISE), fit(XGBOOST)
+    peers = {
+        "LightGBM": (lightgbm, partial(lightgbm.booster_.predict, num_threads=SETTINGS["n_jobs"])),
+        "XGBoost": (xgboost, xgboost.get_booster().inplace_predict),
     }
-    models = {PLAIN: earlier[PLAIN] if PLAIN in earlier else fit_ours(split, bench.rounds)}
-    by_library = {PEERS[peer][0]: peer for peer in sorted(PEERS, key=earlier.__contains__)}
-    for peer in by_library.values():
-        models[peer] = earlier[peer] if peer in earlier else fit_peer(peer, split, bench.rounds)
-    return models
+    if vector_leaves:
+        xgboost = fit(XGBOOST, multi_strategy="multi_output_tree")
+        peers["XGBoost, vector leaves"] = (xgboost, xgboost.get_booster().inplace_predict)
+    for module, (peer, convert) in CONVERTERS.items():
+        if is_installed(module):
+            peers[peer] = (lightgbm, convert(lightgbm.booster_))
+    return peers
 
 
-def _quickest_call(contender: str, model: Any) -> Predict:
-    library = PEERS[contender][0] if contender in PEERS else None
-    if library == "lightgbm":
-        return partial(model.booster_.predict, num_threads=THREADS)
-    return model.get_booster().inplace_predict if library == "xgboost" else model.predict_proba
+def _onedal(booster: Any) -> Predict:
+    import daal4py
+
+    daal4py.daalinit(SETTINGS["n_jobs"])
+    return daal4py.mb.convert_model(booster).predict_proba
+
+
+def _lleaves(booster: Any) -> Predict:
+    import lleaves
+
+    text = booster.model_to_string()
+    COMPILED.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model.txt").write_text(text)
+        model = lleaves.Model(str(Path(folder, "model.txt")))
+        model.compile(cache=str(COMPILED / hashlib.sha256(text.encode()).hexdigest()))
+    # It starts new threads in each call, which its manual advises against for one row.
+    return lambda X: model.predict(X, n_jobs=1 if len(X) == 1 else SETTINGS["n_jobs"])
+
+
+CONVERTERS = {"daal4py": ("oneDAL", _onedal), "lleaves": ("lleaves", _lleaves)}
 
 
 def _predict_each(call: Predict, inputs: list[np.ndarray]) -> None:

@@ -1,43 +1,57 @@
-"""Measure training's peak memory in a new process, where nothing earlier can hide it. Linux only."""
+"""Measure a fit's peak memory in a new process, where nothing earlier can hide it. Linux only."""
 
 import multiprocessing
 import pickle
 import re
 import tempfile
-import time
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import boostcore
+from threadpoolctl import threadpool_limits
 
+from benchmarks import generated
+from benchmarks.datasets import Split
+from benchmarks.speed.contenders import SETTINGS
+from benchmarks.speed.rows import describe_error
+from benchmarks.speed.timing import Timing
+
+Fit = Callable[[Split], Any]
 STATUS = Path("/proc/self/status")
 
 
-def measure(X: Any, y: Any, settings: dict[str, Any], repeats: int) -> tuple[int, list[float]]:
-    """The first fit's peak resident bytes beyond its input, and the seconds of each fit."""
+class Measured(NamedTuple):
+    peak: int  # the first fit's resident bytes beyond its input
+    runs: list[float]
+    error: str
+
+
+def measure(split: Split, fits: Iterable[Fit], repeats: int = 1) -> list[Measured]:
+    """Each fit gets a process of its own."""
     # Through a file: a pipe would leave freed copies of X in the child's heap, for training to reuse unseen.
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "rows.pickle")
+        path, measured = Path(folder, "rows.pickle"), []
         with path.open("wb") as file:
-            pickle.dump((X, y), file, protocol=5)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-            return child.submit(_measure_here, path, settings, repeats).result()
+            pickle.dump(split, file, protocol=5)
+        for fit in fits:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+                measured.append(child.submit(_measure_here, path, fit, repeats).result())
+        return measured
 
 
-def _measure_here(path: Path, settings: dict[str, Any], repeats: int) -> tuple[int, list[float]]:
-    boostcore.train([[0.0], [1.0], [2.0]], [0, 1, 2], **settings)  # finishes the imports
+def _measure_here(path: Path, fit: Fit, repeats: int) -> Measured:
+    fit(Split(*generated.continuous(60, 2, 3) * 2))  # finishes the imports
     with path.open("rb") as file:
-        X, y = pickle.load(file)
+        split = pickle.load(file)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
-    before = _status_bytes("VmRSS")
-    peaks, seconds = [], []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        boostcore.train(X, y, **settings)
-        seconds.append(time.perf_counter() - start)
-        peaks.append(_status_bytes("VmHWM") - before)
-    return peaks[0], seconds
+    before, timing, peaks = _status_bytes("VmRSS"), Timing(""), []
+    with threadpool_limits(SETTINGS["n_jobs"], "openmp"):
+        for _ in range(repeats):
+            timing.run(partial(fit, split))
+            peaks.append(_status_bytes("VmHWM") - before)
+    return Measured(peaks[0], timing.runs, describe_error(timing.result, split))
 
 
 def _status_bytes(field: str) -> int:

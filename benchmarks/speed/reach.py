@@ -11,42 +11,40 @@ from benchmarks.command import describe
 from benchmarks.datasets import Split
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.contenders import LIGHTGBMS, fit_ours, fit_peer, unfitted_peer
-from benchmarks.speed.rows import Row, speedup, timed
+from benchmarks.speed.rows import Result, against, describe_error, verdict
+from benchmarks.speed.timing import fastest
 from boostcore import Progress
 
-# Keywords for `train`. Each gets a row for each data set.
-CANDIDATES: list[dict[str, Any]] = [
-    {"loss": "abc-logit"},
-    {"loss": "abc-logit", "loss_params": {"search": 1}},
-    {"loss": "abc-logit", "loss_params": {"search": 1}, "learning_rate": 0.3},
-    {"loss": "gentleboost-c", "learning_rate": 1.0},
-]
+SETTING: dict[str, Any] = {"loss": "abc-logit", "loss_params": {"search": 1}, "learning_rate": 0.3}
 PATIENCE = 200  # rounds without a better test error, after which either side's search ends
-NOT_REACHED = "Never reaches LightGBM's error"
+TARGET = 8
 
 
-def reach(bench: Bench) -> Iterator[Row]:
+def reach(bench: Bench) -> Iterator[Result]:
     """Time to reach LightGBM's best test error
 
     An untimed fit finds the round at which LightGBM makes its fewest test errors. Another finds the first
     round at which boostcore makes no more errors than that. Each search goes on for up to ten times the
     usual rounds, or until 200 rounds bring no improvement. Fits of the lengths found are then timed.
     """
+    bench.notes.append(f"boostcore has `{describe(SETTING)}` on every set.")
     for name, split in bench.splits("letter15k", "mnist10k", "covertype70k"):
-        peer = bench.screen(name, split, LIGHTGBMS)[0]
+        peer = fastest(bench.screen(name, split, bench.rounds, LIGHTGBMS).values()).name
         their_curve = lightgbm_errors(peer, split, 10 * bench.rounds)
         goal, their_rounds = int(their_curve.min()), int(their_curve.argmin()) + 1
-        calls, reached = {}, {}
-        for settings in CANDIDATES:
-            curve = our_errors(split, 10 * bench.rounds, goal, settings)
-            rounds = int(curve.argmin()) + 1
-            work = f"`{describe(settings)}`, {rounds} rounds"
-            calls[work], reached[work] = partial(fit_ours, split, rounds, **settings), curve.min() <= goal
-        calls[f"{peer}, {their_rounds} rounds"] = partial(fit_peer, peer, split, their_rounds)
-        *timings, theirs = bench.race(calls).values()
-        yield timed(theirs, split, data=name)
-        for ours in timings:
-            yield speedup(ours, theirs, split) if reached[ours.name] else timed(ours, split, note=NOT_REACHED)
+        curve = our_errors(split, 10 * bench.rounds, goal, SETTING)
+        rounds = int(curve.argmin()) + 1
+        calls = {
+            f"{name}, {rounds} rounds": partial(fit_ours, split, rounds, **SETTING),
+            f"{peer}, {their_rounds} rounds": partial(fit_peer, peer, split, their_rounds),
+        }
+        ours, theirs = bench.race(calls).values()
+        result = against(ours, theirs, TARGET)._replace(
+            error=describe_error(ours.result, split), its_error=describe_error(theirs.result, split)
+        )
+        if curve.min() > goal:
+            result = result._replace(speedup="", target=verdict(TARGET, False), note="Never as accurate")
+        yield result
 
 
 def lightgbm_errors(peer: str, split: Split, rounds: int) -> np.ndarray:

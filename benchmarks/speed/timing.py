@@ -10,15 +10,15 @@ from functools import partial
 from typing import Any
 
 Calls = Mapping[str, Callable[[], Any]]
-SETTLE_SECONDS = 0.05  # OpenMP's threads spin for a while after a call, and would slow the next contender
-QUICK_SECONDS = 2.0  # until it has used this much, a contender gets up to three times the repeats
+SETTLE_SECONDS = 0.03  # OpenMP's threads spin for a while after a call, and would slow the next contender
+QUICK_SECONDS = 0.5  # until it has used this much, a contender gets up to three times the repeats
 
 
 class Seconds(float):
     """Returned by a call that times itself, to be counted in place of its duration."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Timing:
     name: str
     runs: list[float] = field(default_factory=list)
@@ -45,13 +45,18 @@ class Timing:
         return Timing(self.name, [run / count for run in self.runs], self.spent, self.result)
 
 
-def race(calls: Calls, repeats: int, budgets: Mapping[str, float]) -> dict[str, Timing]:
-    """Run the calls in turn. One that has spent its budget of seconds, if it has any, drops out."""
-    timings = {name: Timing(name) for name in calls}
+def race(
+    calls: Calls, repeats: int, budgets: Mapping[str, float], begun: Iterable[Timing] = ()
+) -> dict[str, Timing]:
+    """Run the calls in turn. One that has spent its budget of seconds, if it has any, drops out.
+
+    The runs of the timings that are `begun` count as their first turns.
+    """
+    timings = {name: Timing(name) for name in calls} | {timing.name: timing for timing in begun}
     for turn in range(3 * repeats):
         for name, timing in timings.items():
             budget = budgets.get(name, math.inf) if turn < repeats else QUICK_SECONDS
-            if turn == 0 or timing.spent < budget:
+            if len(timing.runs) <= turn and (turn == 0 or timing.spent < budget):
                 timing.run(calls[name])
     return timings
 
