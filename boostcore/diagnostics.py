@@ -1,5 +1,6 @@
 """What can be read off a trained model: its margins, its hardest rows and the features that it chose."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -57,9 +58,14 @@ def row_weights(model: Model, X: Any, y: Any, sample_weight: Any = None, *, offs
 
 
 def chosen_features(model: Model) -> list[int] | list[str]:
-    """The features split on, in order of first use: by name, or if X had no names, by position."""
-    features = list(dict.fromkeys(model.forest.splits["feature"].tolist()))
-    names = model.schema.names
+    """The columns split on, in order of first use: by name, or if X had no names, by position.
+
+    A split on a derived feature uses all its columns.
+    """
+    names, formulas = model.schema.names, dict(enumerate(model.schema.derived.formulas, model.n_features_in_))
+    split_on = dict.fromkeys(model.forest.splits["feature"].tolist())
+    read = (formulas[each].terms["column"].tolist() if each in formulas else [each] for each in split_on)
+    features = list(dict.fromkeys(chain.from_iterable(read)))
     return [names[feature] for feature in features] if names else features
 
 

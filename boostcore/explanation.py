@@ -37,7 +37,7 @@ class Explanation:
 
     @cached_property
     def feature_names(self) -> list[str]:
-        return list(self._schema.names or (f"feature {index}" for index in range(self._schema.n_features)))
+        return list(map(self._schema.feature_name, range(self._schema.n_split_features)))
 
     def to_shap(self) -> "shap.Explanation":
         """The argument for the functions in `shap.plots`."""

@@ -1,4 +1,4 @@
-"""A model's trees as linked nodes, and as a table."""
+"""A model's trees as linked nodes, and its trees and derived features as tables."""
 
 from itertools import islice
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from boostcore._trees.forest import Forest, Tree
 from boostcore.inputs import Schema
+from boostcore.inputs._derived import KINDS
 
 
 class Nodes(NamedTuple):
@@ -64,6 +65,39 @@ def trees_table(forest: Forest, schema: Schema, n_outputs: int) -> dict[str, np.
     }
 
 
+def derived_table(schema: Schema) -> dict[str, np.ndarray]:
+    """Columns with a row for each term, feature after feature. docs/inspection.md describes them."""
+    heads, terms = schema.derived.heads, schema.derived.terms
+    formula = np.repeat(np.arange(len(heads)), heads["n_terms"])
+    levels = np.full(len(terms), None)
+    for at in np.flatnonzero(terms["level"] >= 0):
+        levels[at] = schema.columns[terms["column"][at]].levels[terms["level"][at]]
+    return {
+        "feature": schema.n_features + formula,
+        "name": _names_of(schema.n_features + formula, schema),
+        "kind": np.array(KINDS, object)[heads["kind"][formula]],
+        "column": terms["column"].copy(),
+        "column_name": _names_of(terms["column"], schema),
+        "level": levels,
+        **{name: terms[name].copy() for name in ("low", "high", "fill", "centre", "weight")},
+    }
+
+
+def gain_shares(forest: Forest, schema: Schema) -> NDArray[np.float64]:
+    """The share of the gain of all splits, for each column and then for each derived feature."""
+    gains = np.minimum(forest.splits["gain"], 1e290)
+    totals = np.bincount(forest.splits["feature"], gains, schema.n_split_features).astype(float)
+    return totals / (totals.sum() or 1)
+
+
+def _names_of(features: np.ndarray, schema: Schema) -> NDArray[np.object_]:
+    """None for -1, and for a column without a name."""
+    distinct, which = np.unique(features, return_inverse=True)
+    first_named = 0 if schema.names else schema.n_features
+    names = [schema.feature_name(each) if each >= first_named else None for each in distinct.tolist()]
+    return np.array(names, object)[which]
+
+
 def _join_nodes(trees: list[Nodes]) -> Nodes:
     no_nodes = (*np.empty((5, 0), np.int32), np.empty(0))  # for a model without trees
     return Nodes(*map(np.concatenate, zip(no_nodes, *trees, strict=True)))
@@ -71,7 +105,7 @@ def _join_nodes(trees: list[Nodes]) -> Nodes:
 
 def _split_columns(forest: Forest, schema: Schema, split: NDArray[np.int64]) -> dict[str, np.ndarray]:
     """`split` is each node's index in the forest's splits, or -1 at a leaf."""
-    splits, names = forest.splits, schema.names
+    splits = forest.splits
 
     def by_node(by_split: np.ndarray, at_leaf: Any) -> np.ndarray:
         return np.append(by_split, np.array(at_leaf, by_split.dtype))[split]
@@ -79,7 +113,7 @@ def _split_columns(forest: Forest, schema: Schema, split: NDArray[np.int64]) -> 
     feature = by_node(splits["feature"], -1)
     return {
         "feature": feature,
-        "name": np.array([*names, None], object)[feature] if names else np.full(len(split), None),
+        "name": _names_of(feature, schema),
         "threshold": by_node(np.where(splits["is_categorical"], np.nan, splits["threshold"]), np.nan),
         "levels": by_node(_levels_by_split(forest, schema), None),
         "missing_left": by_node(splits["missing_left"] > 0, False),

@@ -17,7 +17,7 @@ from boostcore._core.predictor import Predictor
 from boostcore._modelfile.parts import Parts, Unsaved
 from boostcore.explanation import Explanation, given_values
 from boostcore.inputs import MULTILABEL, REGRESSION, Matrix, read_offset
-from boostcore.inspection import trees_table
+from boostcore.inspection import derived_table, gain_shares, trees_table
 from boostcore.plugin._loss import Loss, apply_own_link, with_state
 from boostcore.plugin._registry import PluginError, registered_losses, resolve_loss
 
@@ -67,10 +67,18 @@ class Model(Parts):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each feature's share of the gain of all splits."""
-        gains = np.minimum(self.forest.splits["gain"], 1e290)
-        totals = np.bincount(self.forest.splits["feature"], gains, self.n_features_in_).astype(float)
-        return totals / (totals.sum() or 1)
+        """Each column's share of the gain of all splits. That of a derived feature goes to its columns."""
+        shares, derived = np.split(gain_shares(self.forest, self.schema), [self.n_features_in_])
+        for share, formula in zip(derived, self.schema.derived.formulas, strict=True):
+            columns, parts = formula.column_shares()
+            shares[columns] += share * parts
+        return shares
+
+    def importances(self) -> dict[str, float]:
+        """By name, the share of the gain of each column and derived feature that has any, largest first."""
+        shares = gain_shares(self.forest, self.schema)
+        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+        return {self.schema.feature_name(index): float(shares[index]) for index in order.tolist()}
 
     def predict(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> np.ndarray:
         """The most probable classes, the values, or 0 or 1 for each label; optionally from the first rounds.
@@ -112,17 +120,18 @@ class Model(Parts):
         """Exact SHAP values: how far each feature moves each row's score from the mean score in training.
 
         They add up to the log-odds if `log_odds_factor` is a number, and otherwise to `decision_function`.
-        An offset goes into the base values.
+        An offset goes into the base values. Derived features have values of their own, after the columns'.
         """
         matrix, offset = self._encode(X, offset)
-        n_rows, n_features = matrix.shape
+        n_rows, n_features = matrix.shape[0], self.schema.n_split_features
         size = n_rows * n_features * (1 if self.target.is_mirrored else len(self.start))
         limits.check_limit("SHAP values (rows x features x outputs)", size, limits.MAX_SHAP_VALUES)
-        explainer = self._explainer if n_rounds is None else self.truncated(n_rounds)._explainer
+        explainer = self._explainer if n_rounds is None else self._widened().truncated(n_rounds)._explainer
         factor = self.log_odds_factor or 1.0
         # Blending two classes' scores in the core spares two more arrays of the result's size.
         blend = factor * self.decisions_from(np.eye(2)) if self.target.is_mirrored else None
         with Threads(self.n_jobs) as team:
+            matrix = self.schema.derived.append_to(matrix)
             parts = explainer.contributions(matrix, blend, team).reshape(-1, n_features * n_rows)
             values = self.decisions_from(parts)
             means = self.decisions_from(self._starting_scores(matrix, offset) + explainer.means[:, None])
@@ -150,6 +159,10 @@ class Model(Parts):
     def trees_table(self) -> dict[str, np.ndarray]:
         """The trees as columns with a row for each node, which `pandas.DataFrame` takes."""
         return trees_table(self.forest, self.schema, len(self.start))
+
+    def derived_table(self) -> dict[str, np.ndarray]:
+        """The derived features as columns with a row for each term, which `pandas.DataFrame` takes."""
+        return derived_table(self.schema)
 
     def truncated(self, n_rounds: int) -> "Model":
         """A copy with only the first rounds, and their history."""
@@ -206,6 +219,9 @@ class Model(Parts):
             linked = self._linked(scores, n_rounds)
             return linked, scores if self._scores_decide or self.classes_ is None else linked
 
+        if (stops := list(stops)) == [self.n_rounds]:  # which need not keep every row's derived features
+            with Threads(self.n_jobs):
+                return iter([finish(self.score_matrix(matrix, None, offset), self.n_rounds)])
         return self._staged(matrix, offset, finish, stops, copies=True)
 
     def decisions_from(self, scores: Floats) -> Floats:
@@ -254,8 +270,15 @@ class Model(Parts):
         return self.link is not None and self.link.saturates
 
     def _compile(self, n_rounds: int) -> Predictor:
-        n_features = self.n_features_in_ + len(self.schema.derived)
-        return self.forest.first_rounds(n_rounds).compile(n_features, len(self.start))
+        forest, n_features = self.forest.first_rounds(n_rounds), self.schema.n_split_features
+        if forest.splits["feature"].max(initial=0) >= n_features:
+            raise ValueError("the trees split on a feature that the model's schema lacks")
+        return forest.compile(n_features, len(self.start))
+
+    def _widened(self) -> "Model":
+        """The same trees, taking the derived features as further columns."""
+        derived = self.schema.derived
+        return replace(self, schema=self.schema.widened(len(derived))) if derived else self
 
     def _output_keys(self, count: int) -> list[Any] | None:
         """What tells `count` outputs apart: classes, targets, or the loss's only list of that length."""

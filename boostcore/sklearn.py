@@ -135,7 +135,7 @@ class _Booster(BaseEstimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each feature's share of the gain of all splits."""
+        """Each column's share of the gain of all splits. That of a derived feature goes to its columns."""
         return self._fitted_model().feature_importances_
 
     @property

@@ -17,10 +17,12 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from conftest import suited
+from derived_models import FORMULAS, train_on_derived
 
 import boostcore
 from boostcore._modelfile.container import CHECKSUM, MAGIC, PREFIX, VERSION
 from boostcore._trees.forest import DTYPES
+from boostcore.inputs._derived import HEAD, TERM
 from boostcore.storage import ModelFileError
 
 SECONDS_FOR_A_HANG = 60
@@ -67,6 +69,9 @@ def seed_models():
     yield boostcore.train(X, np.eye(3)[y], **small)
     yield boostcore.train(X, y, "quantile", loss_params={"quantiles": [0.1, 0.9]}, tuning="quick", **small)
     yield boostcore.train(X, y, WithState, **small)
+    for rows in (X, coded):
+        formulas = FORMULAS[: 4 + (rows is coded)]
+        yield train_on_derived(rows, y, formulas, [4] if rows is coded else None, n_estimators=5)[0]
     yield from map(boostcore.load, OLD_FILES)
 
 
@@ -93,6 +98,14 @@ def forest_arrays(header, data):
         arrays[name] = np.frombuffer(data, dtype, header["forest"][name], offset)
         offset += -(-arrays[name].nbytes // 8) * 8
     return arrays
+
+
+def derived_arrays(header, data):
+    """They end the file, and need no padding."""
+    lengths = header.get("derived", {"heads": 0, "terms": 0})
+    offset = len(data) - lengths["terms"] * TERM.itemsize
+    heads = np.frombuffer(data, HEAD, lengths["heads"], offset - lengths["heads"] * HEAD.itemsize)
+    return {"heads": heads, "terms": np.frombuffer(data, TERM, lengths["terms"], offset)}
 
 
 def pick(rng, choices):
@@ -144,7 +157,7 @@ def places_in(item):
 
 def change_entries(content, rng):
     header, data = take_apart(content)
-    arrays = forest_arrays(header, data).values()
+    arrays = (forest_arrays(header, data) | derived_arrays(header, data)).values()
     columns = [a[name] if name else a for a in arrays if len(a) for name in a.dtype.names or [None]]
     for _ in range(rng.integers(1, 3) if columns else 0):
         column = pick(rng, columns)
@@ -180,6 +193,7 @@ def exercise(model, rng, path):
             assert len(model.predict(X)) == X.shape[0]
             assert len(list(model.staged_predict(X))) == model.n_rounds
     assert len({len(column) for column in model.trees_table().values()}) == 1
+    assert len({len(column) for column in model.derived_table().values()}) == 1
     assert np.isfinite(model.feature_importances_).all()
     model.truncated(model.n_rounds // 2).save(path)
     model.save(path)

@@ -125,12 +125,17 @@ def _results(model: Model, matrix: Any, offset: Any, args: argparse.Namespace) -
 def _explanations(model: Model, X: Any, offset: Any) -> list[tuple[str, Any]]:
     """For each score, its base value and each feature's contribution."""
     n_scores = 1 if model.target.is_mirrored else len(model.start)
-    limits.check_limit("columns for --explain", n_scores * (model.n_features_in_ + 1), _MOST_EXPLAINED)
+    limits.check_limit(
+        "columns for --explain", n_scores * (model.schema.n_split_features + 1), _MOST_EXPLAINED
+    )
     with warnings.catch_warnings(action="ignore"):  # the prediction gives the same ones
         explanation = model.explain(X, offset=offset)
     values = explanation.values.reshape(X.shape[0], -1, n_scores)
     base_values = explanation.base_values.reshape(-1, n_scores)
-    columns, features = [], model.schema.names or range(model.n_features_in_)
+    columns, features = (
+        [],
+        [*(model.schema.names or range(model.n_features_in_)), *model.schema.derived_names],
+    )
     # The one score of two classes speaks for the second.
     for score, suffix in enumerate(_suffixes(model, len(model.start))[-n_scores:]):
         names = (f"contribution_{name}{suffix and '_to'}{suffix}" for name in features)

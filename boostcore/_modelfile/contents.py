@@ -100,7 +100,7 @@ def rebuild(header: Any, arrays: ArrayReader) -> Parts:
     state = _read_state(header["state"], arrays, forest.n_rounds, len(start)) if "state" in header else None
     if "derived" in header:
         schema = Schema(schema.columns, _read_derived(header["derived"], arrays))
-    forest.check(schema.widened(len(schema.derived)).level_counts, len(start))
+    forest.check(np.pad(schema.level_counts, (0, len(schema.derived)), constant_values=-1), len(start))
     arrays.finish()
     return Parts(
         forest=forest,

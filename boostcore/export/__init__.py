@@ -69,5 +69,11 @@ def _check_request(target: str, model: Model, only: str | None, *choices: str) -
         )
     if only is not None:
         check_choice("only", only, choices)
+    if model.schema.derived and target != "onnx":
+        instead = "model.explain(X)" if target == "shap" else "to_onnx"
+        raise ExportError(
+            f"{target} cannot compute derived features, and the model splits on some, such as "
+            f'{model.schema.derived_names[0]!r}. Use {instead}, or train with tuning="quick"'
+        )
     if find_spec(target) is None:
         raise ImportError(f"to_{target} needs {target}: pip install 'boostcore[{target}]'", name=target)

@@ -35,7 +35,7 @@ TERM = np.dtype(
         *((name, "<f8") for name in ("low", "high", "fill", "centre", "weight")),
     ]
 )
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,20 @@ class Formula:
     @property
     def terms(self) -> NDArray[np.void]:
         return np.frombuffer(self.packed, TERM)
+
+    def column_shares(self) -> tuple[NDArray[np.int32], Floats]:
+        """The columns that it reads, and the share of its importance that each is given.
+
+        In a sum of more than two terms, that goes by how far a column can move the sum within its bounds.
+        """
+        terms = self.terms
+        columns, which = np.unique(terms["column"], return_inverse=True)
+        reach = np.zeros(len(columns))
+        with np.errstate(all="ignore"):
+            spans = np.where(terms["level"] < 0, terms["high"] - terms["low"], 1)
+            np.maximum.at(reach, which, np.abs(terms["weight"]) * spans)
+            is_even = len(terms) <= 2 or not 0 < reach.sum() < math.inf
+        return columns, np.full(len(columns), 1 / len(columns)) if is_even else reach / reach.sum()
 
 
 @dataclass(frozen=True, init=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from boostcore.inputs import _sparse as sparse
 from boostcore.inputs._cells import Numbers, Times, as_coded, has_large_values
 from boostcore.inputs._columns import Column, Columns, columns_from_json, columns_to_json
 from boostcore.inputs._derived import Derived
+from boostcore.inputs._derived_names import name_formulas
 from boostcore.inputs._encoding import write_column
 from boostcore.inputs._records import RecordTable, are_records
 from boostcore.inputs._rows import check_row_mask, is_sparse
@@ -30,9 +32,9 @@ from boostcore.inputs._unseen import UnseenLevels
 class Schema:
     """The columns of a training table, and the way to encode other tables to match.
 
-    All but `derived` and `widened` speaks of the table's own columns. To train on derived features, pass
-    `derived.append_to(matrix)` with `schema.widened(len(derived))`. To make the result take the table itself,
-    give it `Schema(schema.columns, derived)`.
+    `n_features`, `names`, `level_counts` and `encode` speak of the table's own columns. To train on derived
+    features, pass `derived.append_to(matrix)` with `schema.widened(len(derived))`. To make the result take
+    the table itself, give it `Schema(schema.columns, derived)`.
     """
 
     columns: Columns
@@ -51,6 +53,21 @@ class Schema:
     @property
     def names(self) -> tuple[str, ...] | None:
         return self.columns.names
+
+    @cached_property
+    def derived_names(self) -> tuple[str, ...]:
+        return name_formulas(self.derived, self.columns)
+
+    @property
+    def n_split_features(self) -> int:
+        """The columns and the derived features, which is what the trees number."""
+        return self.n_features + len(self.derived)
+
+    def feature_name(self, index: int) -> str:
+        """What to call a feature of the trees, even if it has no name."""
+        if index >= self.n_features:
+            return self.derived_names[index - self.n_features]
+        return self.names[index] if self.names else f"feature {index}"
 
     @property
     def level_counts(self) -> np.ndarray:
@@ -78,6 +95,11 @@ class Schema:
 
     def extend(self, X: Any, rows: Any = None) -> tuple["Schema", Matrix]:
         """Like `infer`, for training that continues: the columns stay, and X's new levels get new codes."""
+        if self.derived:
+            raise ValueError(
+                "training cannot continue a model that splits on derived features, such as "
+                f'{self.derived_names[0]!r}. Start from a model trained with tuning="quick" or "off"'
+            )
         categories = [index for index, c in self.columns.non_numbers.items() if c.kind == "category"]
         counts = {}
         if categories and not is_sparse(X):

@@ -10,6 +10,7 @@ from boostcore.comparison._tables import printable
 LITERAL = {"parse_math": False, "usetex": False}
 COLOURS = ("#1f5fbf", "#e07b00", "#1a8f3c", "#d62728", "#8e44ad", "#008c99", "#7a4a21", "#d6339a")
 GREY = "#c4c9d0"
+LONGEST_NAME, LONGEST_FORMULA = 34, 52  # characters
 
 
 def open_axes(ax: Any, size: tuple[float, float] = (8, 5)) -> Any:
@@ -20,14 +21,14 @@ def open_axes(ax: Any, size: tuple[float, float] = (8, 5)) -> Any:
     return opened
 
 
-def shorten(text: object, longest: int = 34) -> str:
+def shorten(text: object, longest: int = LONGEST_NAME) -> str:
     line, half = printable(text), longest // 2
     return line if len(line) <= longest else f"{line[:half]}…{line[1 - half :]}"
 
 
-def name_rows(ax: Any, names: Sequence[str]) -> None:
+def name_rows(ax: Any, names: Sequence[str], longest: int = LONGEST_NAME) -> None:
     """Name the heights 0, 1 and so on, from the top down."""
-    ax.set_yticks(range(len(names)), list(map(shorten, names)), **LITERAL)
+    ax.set_yticks(range(len(names)), [shorten(name, longest) for name in names], **LITERAL)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
 

@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from boostcore._base.checks import check_integer
-from boostcore.inputs import REGRESSION, Column
+from boostcore._base.checks import check_integer, is_integer
+from boostcore.inputs import REGRESSION, Column, Schema
 from boostcore.model import Model
 from boostcore.plots._drawing import (
     COLOURS,
     LITERAL,
+    LONGEST_FORMULA,
     add_legend,
     add_row_counts,
     name_rows,
     open_axes,
     shorten,
 )
-from boostcore.plots._reading import as_model, feature_name, find, name_outputs, read_weights
+from boostcore.plots._reading import as_model, find, name_outputs, read_weights
 
 _MOST_LEVELS, _MOST_POINTS = 25, 80
 _TIME_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
@@ -40,12 +41,14 @@ def partial_dependence(
         or else the 8 that the feature moves most.
     """
     model, max_rows = as_model(model), check_integer("max_rows", max_rows, 1)
-    index = find("feature", feature, model.schema.names or range(model.n_features_in_))
+    schema, index = model.schema, _find_feature(model.schema, feature)
     matrix, offset = model._encode(X, offset)
+    if index >= schema.n_features:
+        model, matrix = model._widened(), schema.derived.append_to(matrix)
     weights = read_weights(sample_weight, matrix.shape[0])
     rows, column = np.flatnonzero(weights), model.schema.columns[index]
     values = matrix[:, index] if isinstance(matrix, np.ndarray) else matrix[:, [index]].toarray()[:, 0]
-    values, name = values[rows].astype(float), shorten(feature_name(model, index), 40)
+    values, name = values[rows].astype(float), shorten(schema.feature_name(index), LONGEST_FORMULA)
     is_category = column.kind == "category"
     grid = _commonest_levels(values) if is_category else _spread_values(values, column)
     if not len(grid) and not is_category:
@@ -72,6 +75,13 @@ def partial_dependence(
         place = {"loc": "upper left", "bbox_to_anchor": (1.12, 1), "frameon": False}
         add_legend(ax, dict(zip(lines, labels, strict=True)), title=title, **place)
     return ax
+
+
+def _find_feature(schema: Schema, feature: Any) -> int:
+    if isinstance(feature, str) and feature in schema.derived_names:
+        return schema.n_features + schema.derived_names.index(feature)
+    names = None if is_integer(feature) else schema.names
+    return find("feature", feature, names or range(schema.n_split_features))
 
 
 def _choose_outputs(model: Model, keys: list[Any], means: np.ndarray, output: Any) -> list[int]:

@@ -19,10 +19,6 @@ def as_model(model: Any) -> Model:
     return model if isinstance(model, Model) else model._fitted_model()
 
 
-def feature_name(model: Model, index: int) -> str:
-    return model.schema.names[index] if model.schema.names else f"feature {index}"
-
-
 def quantile_levels(model: Model) -> list[float]:
     """Those of any loss with a parameter `quantiles`, and the median for `absolute-error`."""
     levels = model.loss_params.get("quantiles", 0.5 if model.origin.name == "absolute-error" else None)

@@ -6,8 +6,18 @@ import numpy as np
 
 from boostcore._base.checks import check_integer
 from boostcore.inputs import REGRESSION
-from boostcore.plots._drawing import COLOURS, LITERAL, add_legend, name_rows, open_axes, shorten
-from boostcore.plots._reading import as_model, feature_name
+from boostcore.inspection import gain_shares
+from boostcore.plots._drawing import (
+    COLOURS,
+    LITERAL,
+    LONGEST_FORMULA,
+    LONGEST_NAME,
+    add_legend,
+    name_rows,
+    open_axes,
+    shorten,
+)
+from boostcore.plots._reading import as_model
 
 
 def learning_curves(model: Any, metric: str = "loss", *, ax: Any = None) -> Any:
@@ -42,9 +52,9 @@ def learning_curves(model: Any, metric: str = "loss", *, ax: Any = None) -> Any:
 
 
 def importances(model: Any, *, max_features: int = 20, ax: Any = None) -> Any:
-    """The largest of `feature_importances_`, which are shares of the gain of all splits."""
+    """The largest of `model.importances()`, which are shares of the gain of all splits."""
     model, max_features = as_model(model), check_integer("max_features", max_features, 1, 500)
-    shares = model.feature_importances_
+    shares = gain_shares(model.forest, model.schema)
     if not shares.any():
         raise ValueError("the model has no split with a gain, so no feature has any importance")
     n_shown = min(int(np.count_nonzero(shares)), max_features)
@@ -52,7 +62,8 @@ def importances(model: Any, *, max_features: int = 20, ax: Any = None) -> Any:
     ax = open_axes(ax, (8, 1.2 + 0.26 * len(shown)))
     bars = ax.barh(range(len(shown)), shares[shown], color=COLOURS[0])
     ax.bar_label(bars, fmt="{:.1%}", padding=3, size="small")
-    name_rows(ax, [feature_name(model, index) for index in shown])
+    names = list(map(model.schema.feature_name, shown))
+    name_rows(ax, names, LONGEST_FORMULA if model.schema.derived else LONGEST_NAME)
     note = f"\nNot shown: {len(rest):,} of {len(shares):,} features, with {shares[rest].sum():.1%} in all"
     ax.set_xlabel("Share of the gain of all splits" + note * bool(len(rest)))
     ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")

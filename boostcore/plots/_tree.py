@@ -2,16 +2,18 @@
 
 from datetime import datetime, timedelta
 from itertools import islice
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
 
 from boostcore._base.checks import check_integer
 from boostcore._trees.forest import Tree
+from boostcore.inputs import Column
 from boostcore.inspection import Nodes, link_nodes
 from boostcore.model import Model
-from boostcore.plots._drawing import GREY, LITERAL, open_axes, shorten
-from boostcore.plots._reading import as_model, feature_name, name_outputs
+from boostcore.plots._drawing import GREY, LITERAL, LONGEST_FORMULA, open_axes, shorten
+from boostcore.plots._reading import as_model, name_outputs
 
 _LINE = 28  # characters
 _COLUMN, _ROW, _FONT = 2.7, 0.72, 8.5  # inches for each box, at this size of font
@@ -83,7 +85,11 @@ def _leaves_under(nodes: Nodes, at: int) -> np.ndarray:
 
 def _question(model: Model, grown: Tree, split: int) -> str:
     feature, threshold = grown.splits[["feature", "threshold"]][split].tolist()
-    column, name = model.schema.columns[feature], shorten(feature_name(model, feature), _LINE)
+    name = model.schema.feature_name(feature)
+    if feature < model.n_features_in_:
+        column, name = model.schema.columns[feature], shorten(name, _LINE)
+    else:
+        column, name = Column(None), "\n".join(wrap(shorten(name, LONGEST_FORMULA), _LINE))
     if split in grown.levels:
         return f"{name}\n{_list_levels([column.levels[code] for code in grown.levels[split]])}"
     if threshold == np.inf:
