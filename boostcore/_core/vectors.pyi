@@ -20,3 +20,6 @@ def solve_leaves(
     coupling: NDArray[np.float64] | None,
     steps: NDArray[np.float64],
 ) -> None: ...
+def solve_ridge(
+    table: NDArray[np.float64], penalties: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

@@ -1,13 +1,14 @@
-"""Trees with vector leaves. This module owns the memory; kernels/newton.pxd has the method."""
+"""Linear equations: of vector leaves, whose method is in kernels/newton.pxd, and of ridge regression."""
 
 import numpy as np
 
+from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint16_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.newton cimport (
-    MOST_CLASSES_IN_A_MATRIX, N_VECTORS, ROWS_PER_TILE, Derivatives, Leaves, Projection,
+    MOST_CLASSES_IN_A_MATRIX, N_VECTORS, ROWS_PER_TILE, Derivatives, Leaves, Projection, add_scaled, dot,
 )
 from boostcore._core.memory cimport Arena, divide_up, round_up
 from boostcore._core.team cimport Team
@@ -92,3 +93,63 @@ cdef int place_rows(Leaves* job, Arena arena) except -1:
         memset(job.couplings + ends[leaf] * job.width, 0, (starts[leaf + 1] - ends[leaf]) * job.width * sizeof(double))
     job.starts, job.places = starts, places
     return 0
+
+
+def solve_ridge(const double[:, ::1] table not None, const double[::1] penalties not None):
+    """Regress the table's last row on its others, with each positive penalty.
+
+    Return the coefficients, of shape (penalties, rows - 1), and each penalty's leave-one-out squared error.
+    """
+    cdef Py_ssize_t n = table.shape[0] - 1, width = round_up(table.shape[1], 4), j, k, trial
+    cdef double[:, ::1] padded = np.pad(table, ((0, 0), (0, width - table.shape[1])))
+    cdef double[:, ::1] gram = np.empty((n, n)), lower = np.empty((n, n)), whitened = np.empty((n + 2, width))
+    cdef double[:, ::1] coefficients = np.empty((len(penalties), n))
+    cdef double[::1] errors = np.empty(len(penalties))
+    with nogil:
+        for j in range(n):
+            for k in range(j + 1):
+                gram[j, k] = dot(&padded[j, 0], &padded[k, 0], width)
+        for trial in range(penalties.shape[0]):
+            factorise(gram, penalties[trial], lower)
+            errors[trial] = regress(padded, lower, whitened, &coefficients[trial, 0])
+    return coefficients.base, errors.base
+
+
+cdef void factorise(const double[:, ::1] gram, double penalty, double[:, ::1] lower) noexcept nogil:
+    """The Cholesky factor of gram + penalty I."""
+    cdef Py_ssize_t i, j, k
+    cdef double rest
+    for j in range(gram.shape[0]):
+        for k in range(j + 1):
+            rest = gram[j, k]
+            for i in range(k):
+                rest -= lower[j, i] * lower[k, i]
+            lower[j, k] = rest / lower[k, k] if k < j else sqrt(max(rest, 0.) + penalty)
+
+
+cdef double regress(
+    const double[:, ::1] table, const double[:, ::1] lower, double[:, ::1] whitened, double* coefficients
+) noexcept nogil:
+    cdef Py_ssize_t n = lower.shape[0], width = table.shape[1], i, j, k
+    cdef double* residuals = &whitened[n, 0]
+    cdef double* leverages = &whitened[n + 1, 0]
+    cdef double* row
+    memcpy(residuals, &table[n, 0], width * sizeof(double))
+    memset(leverages, 0, width * sizeof(double))
+    for j in range(n):
+        row = &whitened[j, 0]
+        memcpy(row, &table[j, 0], width * sizeof(double))
+        for k in range(j):
+            add_scaled(row, &whitened[k, 0], -lower[j, k], width)
+        for i in range(width):
+            row[i] *= 1 / lower[j, j]
+            leverages[i] += row[i] * row[i]
+        coefficients[j] = dot(row, &table[n, 0], width)
+        add_scaled(residuals, row, -coefficients[j], width)
+    for j in reversed(range(n)):
+        coefficients[j] /= lower[j, j]
+        for k in range(j):
+            coefficients[k] -= lower[j, k] * coefficients[j]
+    for i in range(width):  # the centring has a leverage too, without which exact fits would look best
+        residuals[i] /= max(1 - 1. / width - leverages[i], 1e-9)
+    return dot(residuals, residuals, width)
