@@ -57,6 +57,59 @@ def test_a_few_rows_descend_large_trees_to_the_same_leaves(loss, n_rows):
     )
 
 
+@pytest.mark.parametrize("n_leaves", [255, 256, 257, 258, 1500])
+@pytest.mark.parametrize("categorical", [[], [3]])
+def test_rows_descend_below_the_replayed_splits_to_the_same_leaves(n_leaves, categorical):
+    rng = np.random.default_rng(n_leaves)
+    X = np.column_stack([rng.normal(size=(6000, 2)), rng.standard_cauchy(6000), rng.integers(0, 90, 6000)])
+    y = rng.normal(size=6000) + X[:, 3] % 3
+    X[rng.random(X.shape) < 0.05] = np.nan
+    keywords = {"max_leaf_nodes": n_leaves, "min_samples_leaf": 1, "categorical_features": categorical}
+    model = boostcore.train(X, y, "squared-error", n_estimators=3, **keywords)
+    assert set(model.forest.shapes["n_leaves"]) == {n_leaves}
+    leaves, scores = replay(model, model.schema.encode(X[:1100]))
+    for n_rows in (1, 100, 129, 256, 257, 511, 512, 513, 1100):
+        np.testing.assert_array_equal(model.apply(X[:n_rows]), leaves[:n_rows])
+        np.testing.assert_array_equal(model.raw_scores(X[:n_rows]), scores[:, :n_rows])
+    np.testing.assert_array_equal([*model.staged_predict(X[:1100])][-1], scores[0])
+
+
+@pytest.mark.parametrize("n_classes", [3, 4, 5, 9])
+def test_vector_leaves_are_added_in_the_order_of_the_trees(n_classes):
+    rng = np.random.default_rng(n_classes)
+    X, y = rng.normal(size=(600, 3)), rng.integers(0, n_classes, 600)
+    model = boostcore.train(X, y, "vector-logit", n_estimators=35, max_leaf_nodes=7)
+    scores = replay(model, X)[1]
+    for n_rows in (1, 2, 7, 599):
+        assert model.raw_scores(X[:n_rows]).tobytes() == scores[:, :n_rows].tobytes()
+
+
+@pytest.mark.parametrize(
+    "thresholds",
+    [
+        [0.0],
+        [0.0, 5e-324],
+        [-1.7e308, *range(40), 1.7e308],
+        [-np.inf, *range(40), np.inf],
+        np.geomspace(1e-300, 1e300, 100),
+        1 + np.arange(64) * 2.0**-52,
+        np.arange(63),
+    ],
+)
+def test_values_beside_any_thresholds_are_ranked_exactly(thresholds):
+    rng = np.random.default_rng(0)
+    model = boostcore.train(
+        rng.normal(size=(300, 1)), rng.normal(size=300), n_estimators=200, max_leaf_nodes=2
+    )
+    splits = model.forest.splits.copy()
+    splits["threshold"], splits["missing_left"] = np.resize(thresholds, 200), rng.integers(0, 2, 200)
+    model.forest = type(model.forest)(**vars(model.forest) | {"splits": splits})
+    at = splits["threshold"]
+    X = np.r_[np.nan, np.inf, -np.inf, at, np.nextafter(at, np.inf), np.nextafter(at, -np.inf)][:, None]
+    for n_rows in (1, 3, len(X)):
+        np.testing.assert_array_equal(model.apply(X[:n_rows]), replay(model, X[:n_rows])[0])
+
+
 @pytest.mark.parametrize("n_rows", [1, 300])
 def test_sparse_rows_predict_as_dense_ones(three_classes, n_rows):
     X, y = three_classes
@@ -75,3 +128,4 @@ def test_a_feature_may_have_more_thresholds_than_sixteen_bits_can_rank():
     model.forest = type(model.forest)(**vars(model.forest) | {"splits": splits})
     assert len(splits) > 2**16
     np.testing.assert_array_equal(model.apply(X[:40]), replay(model, X[:40])[0])
+    np.testing.assert_array_equal(model.apply(X[:300])[:40], model.apply(X[:40]))

@@ -8,7 +8,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, uint16_t
 
 from boostcore._core.dispatch cimport kernels
-from boostcore._core.kernels.replay cimport Replay
+from boostcore._core.kernels.compiled cimport Replay
 from boostcore._core.kernels.shapley cimport (
     EXPLAINED_ROWS, LEFT, RIGHT, ROWS_IN_STEP, ExplainedTree, Explaining, Fork, Rule, Scratch, Shares,
 )
@@ -44,15 +44,15 @@ cdef class Explainer:
         self.rules = <Rule*>self.arena.reserve(replay.n_trees, sizeof(Rule))
         cdef Py_ssize_t number, n_points, first = 0
         for number in range(replay.n_trees):
-            self.most_leaves = max(self.most_leaves, replay.shapes[number].n_leaves)
+            self.most_leaves = max(self.most_leaves, replay.trees[number].shape.n_leaves)
         cdef Arena scratch = Arena()
         cdef double* weights = <double*>scratch.reserve(self.most_leaves, sizeof(double))
         cdef Place* places = <Place*>scratch.reserve(2 * self.most_leaves, sizeof(Place))
         cdef ExplainedTree tree
-        tree.values = replay.values
         for number in range(replay.n_trees):
             PyErr_CheckSignals()
-            tree.shape, tree.tests, tree.forks = replay.shapes[number], replay.tests + first, self.forks + first
+            tree.shape, tree.tests = replay.trees[number].shape, replay.trees[number].tests
+            tree.values, tree.forks = replay.trees[number].values, self.forks + first
             weigh_forks(tree, &leaf_weights[first + number], weights)
             add_means(tree, &leaf_weights[first + number], weights[0], <double*>address(self.means))
             # With n features on a path, the integrand is a polynomial of degree n - 1.
@@ -60,7 +60,6 @@ cdef class Explainer:
             self.rules[number] = Rule(<double*>self.arena.keep(gauss_legendre(n_points)), n_points)
             self.cycles_per_row += <double>n_points * tree.shape.n_leaves * tree.shape.width
             first += tree.shape.n_leaves - 1
-            tree.values += <Py_ssize_t>tree.shape.n_leaves * tree.shape.width
 
     def contributions(self, X, const double[::1] blend, Team team not None):
         """Each feature's part in each row's scores, of shape (outputs, features, rows).

@@ -1,21 +1,26 @@
-"""Compile checked trees into tests on threshold ranks, and run them. kernels/replay.pxd has the loops."""
+"""Compile checked trees into the structs of kernels/compiled.pxd, and run them with kernels/replay.pxd."""
 
 import numpy as np
 
+from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from boostcore._core.dispatch cimport kernels
-from boostcore._core.kernels.growth cimport LEAF_MASK, Split
-from boostcore._core.kernels.replay cimport (
-    MISSING_RANK, MOST_THRESHOLDS, TILE_ROWS, Ranker, Replay, Test, new_test, rank_value,
+from boostcore._core.kernels.bitmaps cimport WORDS, count_bitmaps, move_from
+from boostcore._core.kernels.compiled cimport (
+    MISSING_RANK, MOST_REPLAYED, MOST_THRESHOLDS, ONWARD, TILE_ROWS, Move, Ranker, Replay, Test, Tree,
 )
-from boostcore._core.kernels.scores cimport TreeShape
-from boostcore._core.kernels.vector cimport Span, span_of
+from boostcore._core.kernels.growth cimport LEAF_MASK, Split
+from boostcore._core.kernels.ranks cimport bucket_of, rank_value
+from boostcore._core.kernels.scores cimport TreeShape, is_all_zero
+from boostcore._core.kernels.vector cimport first_of, span_of, splat, store
 from boostcore._core.matrix cimport view_matrix
 from boostcore._core.memory cimport Arena, address, divide_up, round_up
 from boostcore._core.radix cimport Keyed, allocate_keyed, key_of, radix_sort
 from boostcore._core.team cimport Team
+
+cdef int BUCKETS_PER_THRESHOLD = 8
 
 
 cdef class Predictor:
@@ -26,14 +31,13 @@ cdef class Predictor:
         values, Py_ssize_t n_features, Py_ssize_t n_outputs,
     ):
         self.arena, self.n_tests, self.n_features = Arena(), len(splits), n_features
-        self.replay.n_outputs = n_outputs
-        self.replay.n_trees, self.replay.tests_per_tree = len(shapes), len(splits) // max(len(shapes), 1)
-        self.replay.shapes = <TreeShape*>self.arena.keep(np.ascontiguousarray(shapes).view(np.uint8))
-        self.replay.values = <double*>self.arena.keep(np.ascontiguousarray(values, np.float64))
-        self.replay.tests = <Test*>self.arena.reserve(self.n_tests, sizeof(Test))
+        self.replay.n_outputs, self.replay.n_trees = n_outputs, len(shapes)
+        self.tests = <Test*>self.arena.zeros(self.n_tests, sizeof(Test))
         split_bytes = np.ascontiguousarray(splits).view(np.uint8)
         self.rank_thresholds(<Split*>address(split_bytes))
-        self.link_tests()
+        self.link_trees(shapes, <double*>self.arena.keep(np.ascontiguousarray(values, np.float64)))
+        self.plan_moves(<Split*>address(split_bytes))
+        self.gather_quads()
         if len(levels):
             self.build_level_sets(<Split*>address(split_bytes), level_counts, levels)
 
@@ -41,56 +45,120 @@ cdef class Predictor:
         cdef Arena scratch = Arena()
         cdef const unsigned int* order = sort_splits(splits, self.n_tests, scratch)
         cdef Ranker* rankers = <Ranker*>self.arena.reserve(self.n_tests, sizeof(Ranker))
-        cdef double* thresholds = <double*>self.arena.reserve(self.n_tests, sizeof(double))
+        cdef double* thresholds = <double*>self.arena.reserve(5 * self.n_tests + 4, sizeof(double))
+        cdef uint16_t* starts = <uint16_t*>self.arena.reserve(self.n_tests * BUCKETS_PER_THRESHOLD, sizeof(uint16_t))
         cdef Ranker* ranker = NULL
+        cdef Test* test
         cdef Py_ssize_t i
         cdef Split split
-        cdef Span right
         for i in range(self.n_tests):
-            split = splits[order[i]]
+            split, test = splits[order[i]], &self.tests[order[i]]
             if not ranker or ranker.feature != split.feature or ranker.n_thresholds == MOST_THRESHOLDS:
-                ranker = &rankers[self.replay.n_rankers]
-                ranker[0] = Ranker(split.feature, 0, thresholds)
+                ranker = <Ranker*>memset(&rankers[self.replay.n_rankers], 0, sizeof(Ranker))
+                thresholds += 4  # room for the last ranker's infinities
+                ranker.feature, ranker.thresholds = split.feature, thresholds
                 self.replay.n_rankers += 1
             if not split.is_categorical and (not ranker.n_thresholds or (thresholds - 1)[0] != split.threshold):
                 thresholds[0] = split.threshold
                 thresholds += 1
                 ranker.n_thresholds += 1
-            right = span_of(1, 1) if split.is_categorical else span_of(
-                ranker.n_thresholds, MISSING_RANK - split.missing_left
-            )
-            (<Test*>self.replay.tests)[order[i]] = new_test(self.replay.n_rankers - 1, split.leaf, right)
+            test.ranker, test.leaf = self.replay.n_rankers - 1, split.leaf
+            test.right.ranks = span_of(ranker.n_thresholds, MISSING_RANK - split.missing_left)
+        for i in range(self.replay.n_rankers):
+            if rankers[i].n_thresholds:
+                store(<double*>rankers[i].thresholds + rankers[i].n_thresholds, splat(INFINITY))
+                cut_buckets(&rankers[i], starts)
+                starts += rankers[i].n_buckets
         self.replay.rankers = rankers
         return 0
 
-    cdef int link_tests(self) except -1:
+    cdef int link_trees(self, shapes, const double* values) except -1:
         """Test i makes leaf i + 1. Going backwards, each leaf's next test is known before it is needed."""
         cdef Arena scratch = Arena()
-        cdef Test* tests = <Test*>self.replay.tests
-        cdef uint16_t* next_test = <uint16_t*>scratch.reserve(LEAF_MASK + 1, sizeof(uint16_t))  # by leaf, or 0 for none
+        cdef const TreeShape* shape_of = <TreeShape*>scratch.keep(np.ascontiguousarray(shapes).view(np.uint8))
+        cdef uint16_t* next_test = <uint16_t*>scratch.reserve(LEAF_MASK + 1, sizeof(uint16_t))  # by leaf, as a side
+        cdef Tree* trees = <Tree*>self.arena.reserve(self.replay.n_trees, sizeof(Tree))
+        cdef Test* tests = self.tests
         cdef Py_ssize_t tree, i, n_leaves
         for tree in range(self.replay.n_trees):
-            n_leaves = self.replay.shapes[tree].n_leaves
-            memset(next_test, 0, n_leaves * sizeof(uint16_t))
+            trees[tree], n_leaves = Tree(shape_of[tree], tests, NULL, NULL, values, NULL), shape_of[tree].n_leaves
+            for i in range(n_leaves):
+                next_test[i] = i
             for i in range(n_leaves - 2, -1, -1):
-                tests[i].flip = tests[i].leaf ^ (i + 1)
-                tests[i].skips[0] = max(next_test[tests[i].leaf] - i, 0)
-                tests[i].skips[1] = max(next_test[i + 1] - i, 0)
-                next_test[tests[i].leaf] = i
+                tests[i].sides[0], tests[i].sides[1] = next_test[tests[i].leaf], next_test[i + 1]
+                next_test[tests[i].leaf] = ONWARD + i
+                if i == MOST_REPLAYED - 1:
+                    trees[tree].entries = <uint16_t*>memcpy(
+                        self.arena.reserve(MOST_REPLAYED, sizeof(uint16_t)), next_test, MOST_REPLAYED * sizeof(uint16_t)
+                    )
             tests += n_leaves - 1
+            values += n_leaves * shape_of[tree].width
+        self.replay.trees = trees
+        return 0
+
+    cdef int plan_moves(self, const Split* splits) except -1:
+        """Make the moves of the splits that are replayed, and estimate what replaying costs and saves."""
+        cdef Tree* trees = <Tree*>self.replay.trees
+        cdef Move* moves = <Move*>self.arena.reserve(self.n_tests, sizeof(Move))
+        cdef Ranker* ranker
+        cdef const Test* test
+        cdef Py_ssize_t tree, i, n_moves
+        for tree in range(self.replay.n_trees):
+            trees[tree].moves, n_moves = moves, min(trees[tree].shape.n_leaves, <int>MOST_REPLAYED) - 1
+            self.replay_cycles += 80 + 6 * n_moves
+            self.descent_cycles += 8 + 6 * log2(n_moves + 1)
+            for i in range(n_moves):
+                test = trees[tree].tests + i
+                ranker = <Ranker*>self.replay.rankers + test.ranker
+                if splits[i].is_categorical:
+                    moves[i] = Move(0, 0, 0, test.leaf, True)
+                    continue
+                if not ranker.low_bits:
+                    choose_digits(ranker)
+                    ranker.first_bitmap = self.replay.n_bitmaps
+                    self.replay.n_bitmaps += count_bitmaps(ranker)
+                    self.replay_cycles += 100 + 3 * count_bitmaps(ranker)
+                moves[i] = move_from(ranker, first_of(test.right.ranks), splits[i].missing_left, test.leaf)
+            moves, splits = moves + n_moves, splits + trees[tree].shape.n_leaves - 1
+        return 0
+
+    cdef int gather_quads(self) except -1:
+        """If all leaves are vectors, and not mostly of zeros, copy them so that four outputs are added at once."""
+        cdef Tree* trees = <Tree*>self.replay.trees
+        cdef Py_ssize_t n_outputs = self.replay.n_outputs, width = round_up(n_outputs, 4)
+        cdef Py_ssize_t tree, output, leaf, n_leaves, n_filled = 0
+        cdef const double* column
+        for tree in range(self.replay.n_trees):
+            if trees[tree].shape.width != n_outputs or trees[tree].shape.base >= 0:
+                return 0
+            n_leaves = trees[tree].shape.n_leaves
+            for output in range(n_outputs):
+                n_filled += not is_all_zero(trees[tree].values + output * n_leaves, n_leaves)
+        if 4 * n_filled <= width * self.replay.n_trees:
+            return 0
+        cdef double* quads = <double*>self.arena.zeros(width * (self.n_tests + self.replay.n_trees), sizeof(double))
+        cdef bint is_skipped
+        for tree in range(self.replay.n_trees):
+            trees[tree].quads, n_leaves = quads, trees[tree].shape.n_leaves
+            for output in range(n_outputs):
+                column = trees[tree].values + output * n_leaves
+                is_skipped = is_all_zero(column, n_leaves)  # by `add_tree`; adding -0 likewise changes no bit
+                for leaf in range(n_leaves):
+                    quads[(output & ~3) * n_leaves + 4 * leaf + output % 4] = -0. if is_skipped else column[leaf]
+            quads += width * n_leaves
         return 0
 
     cdef int build_level_sets(
         self, const Split* splits, const int32_t[::1] level_counts, const uint16_t[::1] levels
     ) except -1:
-        cdef Test* tests = <Test*>self.replay.tests
-        cdef Py_ssize_t i, at, n_words = 0
+        cdef Test* tests = self.tests
+        cdef Py_ssize_t i, at, first, n_words = 0
         cdef const int64_t[::1] categorical = np.array(
             [i for i in range(self.n_tests) if splits[i].is_categorical], np.int64
         )
         cdef const int64_t[::1] stops = np.cumsum(level_counts, dtype=np.int64)
         for i in range(len(categorical)):
-            tests[categorical[i]].levels = n_words
+            tests[categorical[i]].right.levels = n_words
             tests[categorical[i]].last_level = levels[stops[i] - 1] + 1
             n_words += tests[categorical[i]].last_level // 64 + 1
         if n_words >= 2**31:
@@ -98,7 +166,8 @@ cdef class Predictor:
         cdef uint8_t* level_sets = <uint8_t*>self.arena.zeros(n_words, 8)
         for i in range(len(categorical)):
             for at in range(stops[i] - level_counts[i], stops[i]):
-                level_sets[8 * <Py_ssize_t>tests[categorical[i]].levels + levels[at] // 8] |= 1 << levels[at] % 8
+                first = 8 * <Py_ssize_t>tests[categorical[i]].right.levels
+                level_sets[first + levels[at] // 8] |= 1 << levels[at] % 8
         self.replay.level_sets = level_sets
         return 0
 
@@ -112,17 +181,14 @@ cdef class Predictor:
         """Yield the scores, or a copy, after the trees up to each rising count. Dense rows are ranked only once."""
         cdef Arena arena = Arena()
         cdef Replay job = self.prepare(X, scores, True, team, arena)
-        cdef Py_ssize_t stop, tree, done = 0
+        cdef Py_ssize_t stop, done = 0
         for stop in stops:
             if not done <= stop <= self.replay.n_trees:
                 raise ValueError(f"the stages must rise from 0 to at most {self.replay.n_trees} trees")
             copy = np.empty((job.n_outputs, job.matrix.n_rows)) if copies else None
             job.n_trees, job.copy = stop - done, <double*>address(copy)
             run(&job, team)
-            for tree in range(job.n_trees):
-                job.tests += job.shapes[tree].n_leaves - 1
-                job.values += <Py_ssize_t>job.shapes[tree].n_leaves * job.shapes[tree].width
-            job.shapes += job.n_trees
+            job.trees += job.n_trees
             job.has_ranks, done = job.keeps_ranks, stop
             yield copy if copies else scores.base
 
@@ -144,11 +210,15 @@ cdef class Predictor:
             if scores.shape[0] != job.n_outputs or scores.shape[1] != job.matrix.n_rows:
                 raise ValueError("the scores must have shape (outputs, rows)")
             job.scores = &scores[0, 0]
+        cdef Py_ssize_t n_rows = min(job.matrix.n_rows, <Py_ssize_t>TILE_ROWS)
+        cdef bint replays = n_rows * self.descent_cycles > self.replay_cycles
         # Not a power of two, which would put every feature's ranks in the same cache sets.
-        job.stride = round_up(min(job.matrix.n_rows, <Py_ssize_t>TILE_ROWS), 32) | 32
+        job.stride = (TILE_ROWS if replays else round_up(n_rows, 16)) | (32 if n_rows > 16 else 0)
         job.keeps_ranks = is_staged and not job.matrix.starts  # kept ranks would make sparse rows dense
         cdef Py_ssize_t n_sets = divide_up(job.matrix.n_rows, TILE_ROWS) if job.keeps_ranks else team.pool.n_threads
         job.ranks = <uint16_t*>arena.reserve(n_sets * job.n_rankers * job.stride, sizeof(uint16_t))
+        if replays:
+            job.bitmaps = <uint16_t*>arena.reserve(n_sets * job.n_bitmaps * WORDS, sizeof(uint16_t))
         if job.matrix.starts:
             prepare_for_sparse(&job, arena)
         return job
@@ -158,6 +228,31 @@ cdef int run(Replay* job, Team team) except -1:
     cdef Py_ssize_t n_tiles = divide_up(job.matrix.n_rows, TILE_ROWS)
     cdef double cycles = (10. * job.n_rankers + 5. * job.n_trees) * job.matrix.n_rows
     return team.run(kernels().replay_tile, job, n_tiles, cycles if n_tiles > 1 else 0)
+
+
+cdef void cut_buckets(Ranker* ranker, uint16_t* starts) noexcept:
+    """A threshold in an earlier bucket than a value is below it, and one in a later bucket is above."""
+    cdef int bucket, below = 0, n = ranker.n_thresholds
+    ranker.starts, ranker.n_buckets = starts, min(BUCKETS_PER_THRESHOLD * n, 0xFFFF)
+    ranker.scale = ranker.n_buckets / (ranker.thresholds[n - 1] - ranker.thresholds[0])
+    if not 0 < ranker.scale < INFINITY:
+        ranker.n_buckets = 1
+    for bucket in range(ranker.n_buckets):
+        starts[bucket] = below
+        while below < n and bucket_of(ranker, ranker.thresholds[below]) == bucket:
+            below += 1
+        ranker.span = max(ranker.span, below - starts[bucket] + 1)
+    for bucket in range(ranker.n_buckets):
+        starts[bucket] = min(starts[bucket], n + 1 - ranker.span)  # so that every rank searched exists
+
+
+cdef void choose_digits(Ranker* ranker) noexcept:
+    """The high digit has two tables of bitmaps, so it is the shorter."""
+    cdef int n_bits = 1
+    while ranker.n_thresholds >> n_bits:
+        n_bits += 1
+    ranker.low_bits = n_bits // 2 + 1
+    ranker.high_bits = n_bits - ranker.low_bits
 
 
 cdef const unsigned int* sort_splits(const Split* splits, Py_ssize_t count, Arena arena) except NULL:
@@ -180,7 +275,7 @@ cdef int prepare_for_sparse(Replay* job, Arena arena) except -1:
     for feature in range(job.matrix.n_features + 1):
         first_rankers[feature] = ranker
         while ranker < job.n_rankers and job.rankers[ranker].feature == feature:
-            zero_ranks[ranker] = rank_value(job.rankers[ranker], 0)
+            zero_ranks[ranker] = rank_value(job.rankers + ranker, 0)
             ranker += 1
     job.first_rankers, job.zero_ranks = first_rankers, zero_ranks
     return 0

@@ -1,276 +1,183 @@
-"""Predict a tile of rows: rank each value among the model's thresholds, then run the trees on the ranks.
+"""Predict a tile of rows: rank their values, find each row's leaf in each tree, and add the leaves' values.
 
-Many rows replay all of a tree's splits, as vectors. A few rows descend it instead, and meet only their own.
+Many rows replay a tree's first splits together, and descend the rest. A few rows descend from the root.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint8_t, uint16_t
 
-from boostcore._core.kernels.scores cimport TreeShape, add_tree, copy_scores
+from boostcore._core.kernels.bitmaps cimport WORDS, first_rows, replay, tabulate_ranks
+from boostcore._core.kernels.compiled cimport MOST_REPLAYED, ONWARD, TILE_ROWS, Replay, Test, Tree, is_listed_level
+from boostcore._core.kernels.ranks cimport rank_dense, rank_sparse
+from boostcore._core.kernels.scores cimport add_tree, copy_scores
 from boostcore._core.kernels.vector cimport (
-    SHORTS, Span, as_bits, equal, equal_shorts, even_lanes, high_halves, is_inside, less, likely, load, load_shorts,
-    low_halves, odd_lanes, outside, quad, quad_bits, shorts, splat, splat_shorts, store_shorts,
+    even_lanes, high_halves, inlined_void, is_inside, load, load_some, low_halves, odd_lanes, prefetch, quad,
+    shorts, splat, store_some,
 )
-from boostcore._core.matrix cimport Matrix, dense_value
 from boostcore._core.memory cimport divide_up, round_up
 
 
 cdef enum:
-    TILE_ROWS = 256
-    MISSING_RANK = 0xFFFF
-    MOST_THRESHOLDS = 0xFFFE
-    VECTORS_AT_ONCE = 8
-    TREES_AT_ONCE = 8
-    TESTS_PER_DESCENT = 32  # replaying this many takes about as long as one row's descent
-    FEW_THRESHOLDS = 64  # comparing with each of so few beats a binary search
+    TREES_AT_ONCE = 16  # for a whole tile; fewer rows leave room for more
 
 
-# A feature's sorted thresholds, or as many of them as 16 bits can rank. A level's rank is its code.
-cdef struct Ranker:
-    int feature
-    int n_thresholds  # 0 for a categorical feature
-    const double* thresholds
+cdef inline inlined_void descend(
+    const Replay* job, const Tree* trees, int row_bits, const uint16_t* ranks, uint16_t* places, Py_ssize_t count,
+    uint16_t* leaves, const uint8_t* level_sets,
+) noexcept nogil:
+    """Take the listed places of `leaves` from their tests to their leaves. A place is a tree, then a row's bits.
+
+    Each pass takes all a step further and drops those that have arrived, so none waits and nothing branches. The
+    dropping has a loop of its own, since the processor overlaps few steps if each decides where the next is stored.
+    With 16 row bits there is one tree. Callers pass constants where they can, which shortens the step.
+    """
+    cdef Py_ssize_t i, place, n_kept, stride = job.stride
+    cdef const Test* tests = trees.tests
+    cdef const Test* test
+    cdef uint16_t rank
+    while count:
+        for i in range(count):
+            place = places[i]
+            test = (trees[place >> row_bits].tests if row_bits < 16 else tests) + (<Py_ssize_t>leaves[place] - ONWARD)
+            rank = ranks[test.ranker * stride + (place & (1 << row_bits) - 1)]
+            leaves[place] = test.sides[
+                is_listed_level(level_sets, test, rank) if level_sets and test.last_level
+                else is_inside(rank, test.right.ranks)
+            ]
+        n_kept = 0
+        for i in range(count):
+            place = places[i]
+            places[n_kept] = place
+            n_kept += <size_t>leaves[place] // ONWARD
+        count = n_kept
 
 
-# The leaf's rows go right if their rank is in `right`. With levels, a rank is first replaced by its bit there.
-cdef struct Test:
-    int32_t ranker
-    int32_t levels  # start in Replay.level_sets, in words of 8 bytes, or -1
-    uint16_t leaf
-    uint16_t flip  # the leaf's number xor the new leaf's
-    Span right
-    uint16_t last_level  # its bit is clear, and stands for all later ones
-    uint16_t[2] skips  # how far on the next test of the left and the right leaf is; 0 if there is none
+cdef inline void descend_from_roots(
+    const Replay* job, const Tree* trees, Py_ssize_t n_trees, int row_bits, const uint16_t* ranks, Py_ssize_t count,
+    uint16_t* places, uint16_t* leaves,
+) noexcept nogil:
+    cdef Py_ssize_t tree, row, n_places = 0
+    cdef bint has_tests
+    for row in range(count):
+        for tree in range(n_trees):
+            has_tests, places[n_places] = trees[tree].shape.n_leaves > 1, (tree << row_bits) + row
+            leaves[(tree << row_bits) + row] = ONWARD * has_tests
+            n_places += has_tests
+    if row_bits or job.level_sets:
+        descend(job, trees, row_bits, ranks, places, n_places, leaves, job.level_sets)
+    else:
+        descend(job, trees, 0, ranks, places, n_places, leaves, NULL)
 
 
-cdef struct Replay:
-    Matrix matrix
-    const Ranker* rankers  # in order of feature
-    Py_ssize_t n_rankers
-    const Test* tests
-    const uint8_t* level_sets
-    const TreeShape* shapes
-    const double* values
-    Py_ssize_t n_trees
-    Py_ssize_t tests_per_tree  # on average
-    const int32_t* first_rankers  # for sparse input, by feature
-    const uint16_t* zero_ranks  # for sparse input, by ranker
-    uint16_t* ranks  # n_rankers * stride for each thread, or for each tile if they are kept
-    bint keeps_ranks
-    bint has_ranks
-    Py_ssize_t stride
-    double* scores  # (outputs, rows), added to; or NULL
-    double* copy  # of the scores, made while they are in this thread's cache; or NULL
-    Py_ssize_t n_outputs
-    int32_t* leaves  # (rows, trees); or NULL
+cdef inline void descend_from_entries(
+    const Replay* job, const Tree* tree, const uint16_t* ranks, Py_ssize_t count, uint16_t* places, uint16_t* leaves
+) noexcept nogil:
+    cdef const uint16_t* entries = tree.entries
+    cdef Py_ssize_t line, row, n_places = 0
+    cdef size_t entry
+    for line in range(MOST_REPLAYED // 4, tree.shape.n_leaves // 4):
+        prefetch(tree.tests + 4 * line)  # four tests fill a cache line
+    for row in range(count):
+        entry = entries[leaves[row]]
+        leaves[row], places[n_places] = entry, row
+        n_places += entry // ONWARD
+    if job.level_sets:
+        descend(job, tree, 16, ranks, places, n_places, leaves, job.level_sets)
+    else:
+        descend(job, tree, 16, ranks, places, n_places, leaves, NULL)
 
 
-cdef inline Test new_test(int32_t ranker, uint16_t leaf, Span right) noexcept nogil:
-    cdef Test test
-    test.ranker, test.levels, test.leaf, test.right = ranker, -1, leaf, right
-    test.flip = test.last_level = test.skips[0] = test.skips[1] = 0
-    return test
+cdef inline inlined_void transpose_quads(quad* x) noexcept nogil:
+    cdef quad a = even_lanes(x[0], x[1]), b = odd_lanes(x[0], x[1])
+    cdef quad c = even_lanes(x[2], x[3]), d = odd_lanes(x[2], x[3])
+    x[0], x[1], x[2], x[3] = low_halves(a, c), low_halves(b, d), high_halves(a, c), high_halves(b, d)
 
 
-cdef inline void rank_sixteen(Ranker ranker, const double* values, uint16_t* ranks) noexcept nogil:
-    cdef quad a = load(values), b = load(values + 4), c = load(values + 8), d = load(values + 12)
-    cdef quad[4] x
-    cdef quad_bits[4] counts
-    cdef quad_bits packed = as_bits(splat(0))
-    cdef Py_ssize_t i, threshold
-    # Transposed, so that the packed counts come out in order.
-    x[0], x[1] = low_halves(even_lanes(a, b), even_lanes(c, d)), low_halves(odd_lanes(a, b), odd_lanes(c, d))
-    x[2], x[3] = high_halves(even_lanes(a, b), even_lanes(c, d)), high_halves(odd_lanes(a, b), odd_lanes(c, d))
+cdef inline inlined_void add_to_square(
+    const Tree* trees, Py_ssize_t n_trees, const uint16_t* leaves, Py_ssize_t step, Py_ssize_t output,
+    Py_ssize_t n_rows, double* scores, Py_ssize_t stride,
+) noexcept nogil:
+    """Add the trees, in order, to four outputs of up to four rows, which stay in registers meanwhile."""
+    cdef quad[4] sums
+    cdef const double* quads
+    cdef Py_ssize_t i, tree, n_outputs = trees.shape.width - output
     for i in range(4):
-        counts[i] = ~equal(x[i], x[i]) >> 48  # MISSING_RANK for NaN, which is above no threshold
-    for threshold in range(ranker.n_thresholds):
+        sums[i] = load_some(scores + (output + i) * stride, n_rows) if i < n_outputs else splat(0)
+    transpose_quads(sums)
+    for tree in range(n_trees):
+        quads = trees[tree].quads + output * trees[tree].shape.n_leaves
         for i in range(4):
-            counts[i] = counts[i] - less(splat(ranker.thresholds[threshold]), x[i])
+            if i < n_rows:
+                sums[i] = sums[i] + load(quads + 4 * <Py_ssize_t>leaves[tree * step + i])
+    transpose_quads(sums)
     for i in range(4):
-        packed = packed | counts[i] << 16 * i
-    memcpy(ranks, &packed, sizeof(packed))
+        if i < n_outputs:
+            store_some(scores + (output + i) * stride, sums[i], n_rows)
 
 
-cdef inline void rank_by_halving(
-    Ranker ranker, const double* values, Py_ssize_t count, uint16_t* ranks
+cdef inline void add_leaves(
+    const Replay* job, const Tree* trees, Py_ssize_t n_trees, const uint16_t* leaves, Py_ssize_t step,
+    Py_ssize_t start, Py_ssize_t count,
 ) noexcept nogil:
-    """The binary searches advance together, so none waits."""
-    cdef Py_ssize_t i, half, span = ranker.n_thresholds + 1
-    cdef const double* probes
-    for i in range(count):
-        ranks[i] = 0
-    while span > 1:
-        half = span >> 1
-        probes = ranker.thresholds + half - 1
-        for i in range(count):
-            ranks[i] += half & -<Py_ssize_t>(probes[ranks[i]] < values[i])
-        span -= half
-    for i in range(count):
-        ranks[i] |= -<uint16_t>(values[i] != values[i])
-
-
-cdef inline uint16_t rank_level(double code) noexcept nogil:
-    return <uint16_t>code if 0 <= code < MISSING_RANK else MISSING_RANK
-
-
-cdef inline uint16_t rank_value(Ranker ranker, double value) noexcept nogil:
-    """Count the thresholds below a value."""
-    cdef uint16_t rank = 0
-    if not ranker.n_thresholds:
-        return rank_level(value)
-    rank_by_halving(ranker, &value, 1, &rank)
-    return rank
-
-
-cdef inline void rank_values(
-    Ranker ranker, const double* values, Py_ssize_t count, uint16_t* ranks
-) noexcept nogil:
-    cdef Py_ssize_t i
-    if not ranker.n_thresholds:
-        for i in range(count):
-            ranks[i] = rank_level(values[i])
+    """Each tree's leaves start `step` after the last's."""
+    cdef Py_ssize_t tree, row, part, stride = job.matrix.n_rows, whole = count & ~3
+    cdef double* scores = job.scores + start
+    if not trees.quads:
+        for tree in range(n_trees):
+            add_tree(trees[tree].shape, trees[tree].values, leaves + tree * step, count, scores, stride)
         return
-    while count >= 16 and ranker.n_thresholds <= FEW_THRESHOLDS:
-        rank_sixteen(ranker, values, ranks)
-        values, ranks, count = values + 16, ranks + 16, count - 16
-    rank_by_halving(ranker, values, count, ranks)
+    for part in range(divide_up(job.n_outputs, 4)):
+        for row in range(0, whole, 4):
+            add_to_square(trees, n_trees, leaves + row, step, 4 * part, 4, scores + row, stride)
+        if whole < count:
+            add_to_square(trees, n_trees, leaves + whole, step, 4 * part, count - whole, scores + whole, stride)
 
 
-cdef inline void rank_dense(const Replay* job, Py_ssize_t start, Py_ssize_t count, uint16_t* ranks) noexcept nogil:
-    cdef double[TILE_ROWS] values
-    cdef Matrix matrix = job.matrix
-    cdef Py_ssize_t ranker, i
-    for ranker in range(job.n_rankers):
-        for i in range(count):
-            values[i] = dense_value(&matrix, start + i, job.rankers[ranker].feature)
-        if count == 1:
-            ranks[ranker * job.stride] = rank_value(job.rankers[ranker], values[0])
+cdef inline void run_trees(
+    const Replay* job, Py_ssize_t start, Py_ssize_t count, const uint16_t* ranks, const uint16_t* bitmaps
+) noexcept nogil:
+    cdef uint16_t[TREES_AT_ONCE * TILE_ROWS] leaves, places
+    cdef uint16_t[(MOST_REPLAYED + 1) * WORDS] room
+    cdef uint16_t[WORDS] all_rows
+    cdef shorts* rows = <shorts*>round_up(<Py_ssize_t>&room[0], 2 * WORDS)  # each bitmap is one cache line
+    cdef const Tree* trees
+    cdef Py_ssize_t tree, row, n_trees, done = 0
+    cdef int row_bits = 0
+    while 1 << row_bits < (TILE_ROWS if bitmaps else count):
+        row_bits += 1
+    cdef Py_ssize_t step = 1 << row_bits
+    first_rows(count, all_rows)
+    while done < job.n_trees:
+        trees, n_trees = job.trees + done, min(job.n_trees - done, TREES_AT_ONCE * TILE_ROWS // step)
+        if bitmaps:
+            for tree in range(n_trees):
+                replay(job, trees + tree, ranks, bitmaps, count, rows, all_rows, leaves + tree * step)
+                if trees[tree].entries:
+                    descend_from_entries(job, trees + tree, ranks, count, places, leaves + tree * step)
         else:
-            rank_values(job.rankers[ranker], values, count, ranks + ranker * job.stride)
-
-
-cdef inline void rank_sparse(const Replay* job, Py_ssize_t start, Py_ssize_t count, uint16_t* ranks) noexcept nogil:
-    cdef Py_ssize_t ranker, i, feature
-    cdef int64_t at
-    for ranker in range(job.n_rankers):
-        for i in range(divide_up(count, SHORTS)):
-            store_shorts(ranks + ranker * job.stride + i * SHORTS, splat_shorts(job.zero_ranks[ranker]))
-    for i in range(count):
-        for at in range(job.matrix.starts[start + i], job.matrix.starts[start + i + 1]):
-            feature = job.matrix.indices[at]
-            for ranker in range(job.first_rankers[feature], job.first_rankers[feature + 1]):
-                ranks[ranker * job.stride + i] = rank_value(job.rankers[ranker], (<const double*>job.matrix.values)[at])
-
-
-cdef inline bint is_listed_level(const Replay* job, const Test* test, uint16_t rank) noexcept nogil:
-    cdef unsigned int code = min(rank, test.last_level)
-    return job.level_sets[8 * <Py_ssize_t>test.levels + code // 8] >> code % 8 & 1
-
-
-cdef inline void look_up_levels(
-    Replay job, Test test, const uint16_t* ranks, Py_ssize_t count, uint16_t* is_listed
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        is_listed[i] = is_listed_level(&job, &test, ranks[i])
-
-
-cdef inline void replay_vectors(
-    const Replay* job, const Test* tests, int n_leaves, const uint16_t* ranks, int n_vectors, uint16_t* out
-) noexcept nogil:
-    cdef shorts[VECTORS_AT_ONCE] leaves
-    cdef shorts moved
-    cdef uint16_t[VECTORS_AT_ONCE * 16] is_listed
-    cdef const uint16_t* column
-    cdef const Test* test = tests
-    cdef int i
-    for i in range(n_vectors):
-        leaves[i] = splat_shorts(0)
-    while test < tests + n_leaves - 1:
-        column = ranks + test.ranker * job.stride
-        if test.levels >= 0:
-            look_up_levels(job[0], test[0], column, n_vectors * SHORTS, is_listed)
-            column = is_listed
-        for i in range(n_vectors):
-            moved = equal_shorts(leaves[i], splat_shorts(test.leaf))
-            moved = moved & ~outside(load_shorts(column + i * SHORTS), test.right)
-            leaves[i] = leaves[i] ^ (moved & splat_shorts(test.flip))
-        test += 1
-    for i in range(n_vectors):
-        store_shorts(out + i * SHORTS, leaves[i])
-
-
-cdef inline void find_leaves(
-    const Replay* job, const Test* tests, int n_leaves, const uint16_t* ranks, Py_ssize_t count, uint16_t* out
-) noexcept nogil:
-    cdef Py_ssize_t done = 0
-    while done + VECTORS_AT_ONCE * SHORTS <= round_up(count, SHORTS):
-        replay_vectors(job, tests, n_leaves, ranks + done, VECTORS_AT_ONCE, out + done)
-        done += VECTORS_AT_ONCE * SHORTS
-    while done < count:
-        replay_vectors(job, tests, n_leaves, ranks + done, 1, out + done)
-        done += SHORTS
-
-
-cdef inline bint goes_right(const Replay* job, const Test* test, const uint16_t* ranks) noexcept nogil:
-    cdef uint16_t rank = ranks[test.ranker * job.stride]
-    return is_inside(rank, test.right) if likely(test.levels < 0) else is_listed_level(job, test, rank)
-
-
-cdef inline void descend(
-    Replay job, const Test* tests, const TreeShape* shapes, Py_ssize_t n_trees, const uint16_t* ranks, uint16_t* out
-) noexcept nogil:
-    """Take one row down several trees in step, so that none waits. Their leaves are written a tile apart."""
-    cdef const Test* at[TREES_AT_ONCE]
-    cdef Test no_split = new_test(0, 0, Span(0, 0))
-    cdef Py_ssize_t tree, skip, skipped = 1
-    for tree in range(TREES_AT_ONCE):
-        at[tree] = tests if tree < n_trees and shapes[tree].n_leaves > 1 else &no_split
-        tests += shapes[tree].n_leaves - 1 if tree < n_trees else 0
-    while skipped:
-        skipped = 0
-        for tree in range(TREES_AT_ONCE):
-            skip = at[tree].skips[goes_right(&job, at[tree], ranks)]
-            at[tree] += skip
-            skipped |= skip
-    for tree in range(TREES_AT_ONCE):
-        out[tree * TILE_ROWS] = at[tree].leaf ^ at[tree].flip * goes_right(&job, at[tree], ranks)
-
-
-cdef inline void run_trees(const Replay* job, Py_ssize_t start, Py_ssize_t count, const uint16_t* ranks) noexcept nogil:
-    cdef uint16_t[TREES_AT_ONCE * TILE_ROWS] tiles
-    cdef uint16_t* leaves = tiles
-    cdef const Test* tests = job.tests
-    cdef const double* values = job.values
-    cdef bint descends = (count - 0.5) * TESTS_PER_DESCENT <= job.tests_per_tree
-    cdef TreeShape shape
-    cdef Py_ssize_t tree, i
-    for tree in range(job.n_trees):
-        shape = job.shapes[tree]
-        if not descends:
-            find_leaves(job, tests, shape.n_leaves, ranks, count, leaves)
-        else:
-            leaves = &tiles[tree % TREES_AT_ONCE * TILE_ROWS]
-            if tree % TREES_AT_ONCE == 0:
-                for i in range(count):
-                    descend(job[0], tests, job.shapes + tree, job.n_trees - tree, ranks + i, leaves + i)
+            descend_from_roots(job, trees, n_trees, row_bits, ranks, count, places, leaves)
         if job.scores:
-            add_tree(shape, values, leaves, count, job.scores + start, job.matrix.n_rows)
+            add_leaves(job, trees, n_trees, leaves, step, start, count)
         else:
-            for i in range(count):
-                job.leaves[(start + i) * job.n_trees + tree] = leaves[i]
-        tests += shape.n_leaves - 1
-        values += <Py_ssize_t>shape.n_leaves * shape.width
+            for row in range(count):
+                for tree in range(n_trees):
+                    job.leaves[(start + row) * job.n_trees + done + tree] = leaves[tree * step + row]
+        done += n_trees
 
 
 cdef inline void replay_tile(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Replay* job = <Replay*>context
     cdef Py_ssize_t start = index * TILE_ROWS, count = min(<Py_ssize_t>TILE_ROWS, job.matrix.n_rows - start)
-    cdef uint16_t* ranks = job.ranks + (index if job.keeps_ranks else thread) * job.n_rankers * job.stride
-    if job.matrix.starts:
-        rank_sparse(job, start, count, ranks)
-    elif not job.has_ranks:
-        rank_dense(job, start, count, ranks)
-    run_trees(job, start, count, ranks)
+    cdef Py_ssize_t ranker, owner = index if job.keeps_ranks else thread
+    cdef uint16_t* ranks = job.ranks + owner * job.n_rankers * job.stride
+    cdef uint16_t* bitmaps = job.bitmaps + owner * job.n_bitmaps * WORDS if job.bitmaps else NULL
+    if not job.has_ranks:
+        if job.matrix.starts:
+            rank_sparse(job, start, count, ranks)
+        else:
+            rank_dense(job, start, count, ranks)
+        for ranker in range(job.n_rankers if bitmaps else 0):
+            if job.rankers[ranker].low_bits:
+                tabulate_ranks(job.rankers[ranker], ranks + ranker * job.stride, count, bitmaps)
+    run_trees(job, start, count, ranks, bitmaps)
     if job.copy:
         copy_scores(job.copy + start, job.scores + start, count, job.n_outputs, job.matrix.n_rows)

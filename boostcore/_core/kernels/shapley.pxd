@@ -5,13 +5,14 @@ feature the integral over t of: what reaches it, times r'(t), times its left chi
 A quad holds four points t of a quadrature rule that is exact for the tree.
 """
 
-from libc.stdint cimport int32_t, uint16_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t
 
-from boostcore._core.kernels.replay cimport Replay, Test, look_up_levels, rank_dense, rank_sparse
+from boostcore._core.kernels.compiled cimport Replay, Test, is_listed_level
+from boostcore._core.kernels.ranks cimport rank_dense, rank_sparse
 from boostcore._core.kernels.scores cimport TreeShape
 from boostcore._core.kernels.vector cimport (
-    SHORTS, equal_shorts, even_lanes, high_halves, load, load_shorts, load_some, low_halves, odd_lanes, outside, quad,
-    shorts, splat, splat_shorts, store_shorts, store_some,
+    SHORTS, Span, equal_shorts, even_lanes, high_halves, load, load_shorts, load_some, low_halves, odd_lanes, outside,
+    quad, shorts, span_of, splat, splat_shorts, store_shorts, store_some,
 )
 from boostcore._core.memory cimport divide_up
 from boostcore._core.team cimport Pool, interrupted
@@ -82,15 +83,21 @@ cdef inline void find_sides(
     cdef const uint16_t* column
     cdef shorts side, arrives
     cdef Py_ssize_t split, i, row
+    cdef const uint8_t* level_sets = job.level_sets
     cdef Fork fork
+    cdef Test test
+    cdef Span right
     for split in range(tree.shape.n_leaves - 1):
-        fork, column = tree.forks[split], ranks + tree.tests[split].ranker * job.stride
-        if tree.tests[split].levels >= 0:
-            look_up_levels(job[0], tree.tests[split], column, count, is_listed)
-            column = is_listed
+        fork, test = tree.forks[split], tree.tests[split]
+        column = ranks + test.ranker * job.stride
+        right = test.right.ranks
+        if test.last_level:
+            for row in range(count):
+                is_listed[row] = is_listed_level(level_sets, &test, column[row])
+            column, right = is_listed, span_of(1, 1)
         for i in range(divide_up(count, SHORTS)):
             row = i * SHORTS
-            side = ~outside(load_shorts(column + row), tree.tests[split].right) & splat_shorts(RIGHT)
+            side = ~outside(load_shorts(column + row), right) & splat_shorts(RIGHT)
             if fork.earlier >= 0:
                 arrives = load_shorts(sides + fork.earlier * EXPLAINED_ROWS + row)
                 arrives = equal_shorts(arrives, splat_shorts(fork.earlier_side))
@@ -199,9 +206,10 @@ cdef inline void explain_tile(void* context, Py_ssize_t index, int thread) noexc
         rank_sparse(replay, start, count, ranks)
     else:
         rank_dense(replay, start, count, ranks)
-    tree.tests, tree.forks, tree.values = replay.tests, job.forks, replay.values
+    tree.forks = job.forks
     for number in range(replay.n_trees):
-        tree.shape = replay.shapes[number]
+        tree.shape, tree.tests = replay.trees[number].shape, replay.trees[number].tests
+        tree.values = replay.trees[number].values
         find_sides(replay, tree, ranks, count, scratch.sides)
         for i in range(job.rules[number].n_points // 4):
             points = job.rules[number].points + 4 * i
@@ -212,6 +220,4 @@ cdef inline void explain_tile(void* context, Py_ssize_t index, int thread) noexc
                 steps = 0
                 if interrupted(job.pool, thread):
                     return
-        tree.tests += tree.shape.n_leaves - 1
         tree.forks += tree.shape.n_leaves - 1
-        tree.values += <Py_ssize_t>tree.shape.n_leaves * tree.shape.width

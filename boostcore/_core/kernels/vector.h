@@ -47,6 +47,7 @@ INLINE quad_bits equal(quad a, quad b) { return as_bits(a == b); }
 INLINE quad choose(quad_bits mask, quad a, quad b) { return _mm256_blendv_pd(b, a, from_bits(mask)); }
 INLINE quad larger(quad a, quad b) { return _mm256_max_pd(a, b); }
 INLINE quad smaller(quad a, quad b) { return _mm256_min_pd(a, b); }
+INLINE int count_lanes(quad_bits mask) { return __builtin_popcount(_mm256_movemask_pd(from_bits(mask))); }
 #else
 /* By halves: whatever else is wider than the hardware compiles to scalars that go through memory. */
 typedef union { quad whole; pair halves[2]; } split_quad;
@@ -63,6 +64,10 @@ INLINE quad_bits equal(quad a, quad b) { return COMPARE(a, ==, b); }
 INLINE quad choose(quad_bits mask, quad a, quad b) { return from_bits((as_bits(a) & mask) | (as_bits(b) & ~mask)); }
 INLINE quad larger(quad a, quad b) { return choose(less(b, a), a, b); }
 INLINE quad smaller(quad a, quad b) { return choose(less(a, b), a, b); }
+INLINE int count_lanes(quad_bits mask) {
+    pair_bits sums = (pair_bits)LOW(from_bits(mask)) + (pair_bits)HIGH(from_bits(mask));
+    return (int)-(sums[0] + sums[1]);
+}
 #endif
 
 INLINE quad splat(double x) { return quad_of(x, x, x, x); }

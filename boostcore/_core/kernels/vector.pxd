@@ -24,6 +24,7 @@ cdef extern from "vector.h" nogil:
     quad absolute(quad)
     quad_bits less(quad, quad)
     quad_bits equal(quad, quad)
+    int count_lanes(quad_bits)
     quad choose(quad_bits, quad, quad)
     quad larger(quad, quad)
     quad smaller(quad, quad)
@@ -122,6 +123,10 @@ cdef struct Span:
 
 cdef inline Span span_of(uint16_t first, uint16_t last) noexcept nogil:
     return Span(0x8000 - first, 0x8000 + last - first)
+
+
+cdef inline uint16_t first_of(Span span) noexcept nogil:
+    return 0x8000 - span.shift
 
 
 cdef inline shorts outside(shorts x, Span span) noexcept nogil:
