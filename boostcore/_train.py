@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from boostcore._base.parameters import KEPT_PARAMETERS, Parameters
+from boostcore._base.deadline import Deadline
+from boostcore._base.parameters import KEPT_PARAMETERS, DefaultLoss, Parameters
 from boostcore._base.threads import Threads
 from boostcore._training.data import EvalSet, TrainingData, prepare
 from boostcore._training.progress import ProgressBar
 from boostcore._training.run import Callback, Run
 from boostcore._training.suiting import suit_data
 from boostcore._tuning.task import Task
+from boostcore._tuning.thorough import tune_thoroughly
 from boostcore._tuning.tune import tune
 from boostcore.inputs import CLASSIFICATION, guess_task
 from boostcore.model import Model
@@ -54,17 +56,19 @@ def train(
         if init_model is not None:
             keywords = _inherit(init_model, keywords)
         parameters = Parameters.from_keywords(keywords)
-        callbacks = _check_callbacks(callbacks)
+        deadline, callbacks = Deadline.after(parameters.time_limit), _check_callbacks(callbacks)
         is_named = parameters.loss is not None
         chosen = parameters.loss if is_named else parameters.default_loss(guess_task(y))
         loss, origin = resolve_loss(chosen, parameters.loss_params)
         if init_model is not None:
             _check_same_loss(init_model, loss, origin)
+        if isinstance(chosen, DefaultLoss):
+            parameters = dataclasses.replace(parameters, loss=chosen)
         if parameters.random_state is None:
             parameters = dataclasses.replace(parameters, random_state=secrets.randbits(32))
         task = loss.task if is_named or loss.task != CLASSIFICATION else None
         data = prepare(EvalSet(X, y, sample_weight, offset, groups), eval_set, parameters, task, init_model)
-        model = train_prepared(data, loss, origin, parameters, init_model, callbacks)
+        model = train_prepared(data, loss, origin, parameters, init_model, callbacks, deadline)
     for where, unseen in data.unseen.items():
         unseen.warn(model.schema.columns, where)
     return model
@@ -77,15 +81,18 @@ def train_prepared(
     parameters: Parameters,
     init_model: Model | None = None,
     callbacks: Sequence[Callback] = (),
+    deadline: Deadline | None = None,
 ) -> Model:
     """`train` on data that is already encoded, which many fits can share."""
+    deadline = deadline or Deadline.after(parameters.time_limit)
     with origin.blame("to start"):
         check_definition(type(loss))
     data = suit_data(data, loss, origin)
     with Threads(parameters.n_jobs), closing(ProgressBar(parameters.verbose)) as bar:
         if parameters.is_tuned(loss.tuning):
-            return tune(Task(loss, origin, data, parameters), callbacks, bar)
-        return Run(loss, origin, data, parameters, init_model).finish(callbacks, bar)
+            tuner = tune_thoroughly if parameters.tuning == "thorough" else tune
+            return tuner(Task(loss, origin, data, parameters, deadline), callbacks, bar)
+        return Run(loss, origin, data, parameters, init_model, deadline=deadline).finish(callbacks, bar)
 
 
 @contextmanager

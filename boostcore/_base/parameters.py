@@ -20,6 +20,10 @@ _MONOTONE_LOSS = "robust-logit"  # which is what the tuned one comes to under su
 _TUNED_LOSS, _FIXED_LOSS, _MULTILABEL_LOSS = "vector-logit", "abc-logit", "multilabel"
 
 
+class DefaultLoss(str):
+    """The name of a loss that the caller did not choose, so that thorough tuning may add others."""
+
+
 def _parameter(default: Any, help: str, check: Check | None = None, *, optional: bool = False) -> Any:
     """Parameters without a check are checked against the loss or the data."""
     metadata = {"help": help, "check": check, "optional": optional or default is None}
@@ -97,8 +101,12 @@ class Parameters:
     tuning: str | None = _parameter(
         None,
         '"quick" chooses the settings that are not given on held-out rows, and "off" uses fixed defaults. '
+        '"thorough" also derives features and averages several models, in about ten times as long. '
         'By default "quick", unless n_estimators or init_model is given or the loss is an AdaBoost.',
-        partial(check_choice, choices=("off", "quick")),
+        partial(check_choice, choices=("off", "quick", "thorough")),
+    )
+    time_limit: float | None = _parameter(
+        None, "Seconds after which training ends with the best model so far.", check_number
     )
     n_estimators: int | None = _parameter(
         None, f"Boosting rounds; by default tuned, or {DEFAULT_ROUNDS}.", _integer(1, limits.MAX_ROUNDS)
@@ -205,7 +213,7 @@ class Parameters:
             return REGRESSION_LOSS if task == "regression" else _MULTILABEL_LOSS
         if not self.is_tuned() or self.loss_params:
             return _FIXED_LOSS
-        return _MONOTONE_LOSS if self.monotonic_cst else _TUNED_LOSS
+        return _MONOTONE_LOSS if self.monotonic_cst else DefaultLoss(_TUNED_LOSS)
 
     def rows_per_leaf(self, default: int, n_rows: int) -> int:
         return self.min_samples_leaf or min(default, max(1, n_rows // 20))

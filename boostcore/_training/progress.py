@@ -27,8 +27,8 @@ class ProgressBar:
         if self._bar is not None:
             self._bar.desc, self._bar.total = name, self._n_rounds
 
-    def count_round(self, record: Mapping[str, Any]) -> None:
-        self._n_done += 1
+    def count_round(self, record: Mapping[str, Any], n_rounds: int = 1) -> None:
+        self._n_done += n_rounds
         if self._verbose is False or time.monotonic() < self._show_at:
             return
         if self._bar is None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from boostcore import limits
+from boostcore._base.deadline import Deadline
 from boostcore._base.link import Link
 from boostcore._base.numerics import Floats, as_floats, random_words
 from boostcore._base.parameters import DEFAULT_ROUNDS, KEPT_PARAMETERS, Parameters
@@ -35,6 +36,7 @@ FINISHED = "reached n_estimators"
 EARLY_STOPPING = "early stopping: validation stopped improving"
 CALLBACK = "stopped by a callback"
 INTERRUPTED = "interrupted"
+OUT_OF_TIME = "reached time_limit"
 TOO_LARGE = "the model reached its size limit"
 
 _LOST_STATE = (
@@ -64,12 +66,14 @@ class Run:
         parameters: Parameters,
         init_model: Model | None = None,
         presorted: Dataset | None = None,
+        deadline: Deadline | None = None,
     ) -> None:
         """Runs on the same rows may share them `presorted`."""
         with origin.blame("to start"):
             parameters = _fill_in_defaults(parameters, loss, data)
         self.loss = with_state(loss, {}) if has_state(loss) else loss  # its state follows the rounds
         self._origin, self._data, self._parameters = origin, data, parameters
+        self._deadline = deadline or Deadline()
         self._metrics = resolve_metrics(parameters.eval_metric, data.target, data.eval_sets)
         constraints = resolve_constraints(parameters, data, loss, origin)
         if init_model:
@@ -141,6 +145,8 @@ class Run:
         booster = self._booster = self._booster or self._begin()
         patience = self._parameters.n_iter_no_change
         for _ in range(n_rounds):
+            if self._forests and self._deadline.has_passed:
+                return OUT_OF_TIME
             self._draw_rows()
             with self._blame():
                 result = booster.run_round()

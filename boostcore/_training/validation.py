@@ -99,13 +99,14 @@ class _Gauge:
     def replay(self) -> Iterator[list[float]]:
         """The measures after each of the model's rounds."""
         model, X = self._model, self._rows.X
-        predictor = model.forest.compile(model.n_features_in_, len(model.start))
+        predictor = model.forest.compile(model.schema.n_split_features, len(model.start))
         n_trees, start = (
             np.cumsum(model.forest.round_sizes).tolist(),
             model.score_matrix(X, 0, self._rows.offset),
         )
         for n_rounds, scores in enumerate(
-            predictor.add_in_stages(X, start, current_team(), n_trees, False), 1
+            predictor.add_in_stages(model.schema.derived.append_to(X), start, current_team(), n_trees, False),
+            1,
         ):
             yield self.measure(scores, n_rounds, model.state.after(n_rounds) if model.state else None)
 

@@ -69,6 +69,22 @@ class Forest:
             round_sizes, shapes, splits, level_counts, levels, values, self.leaf_weights[: n_leaves.sum()]
         )
 
+    def regrouped(self, round_of_tree: NDArray[np.intp]) -> "Forest":
+        """The same trees, sorted into other rounds, of which none may be empty."""
+        order, n_leaves = round_of_tree.argsort(kind="stable"), self.shapes["n_leaves"].astype(np.int64)
+        split_order = _take_runs(n_leaves - 1, order)
+        is_categorical = self.splits["is_categorical"] > 0
+        set_order = (is_categorical.cumsum() - 1)[split_order[is_categorical[split_order]]]
+        return Forest(
+            np.bincount(round_of_tree).astype(np.int32),
+            self.shapes[order],
+            self.splits[split_order],
+            self.level_counts[set_order],
+            self.levels[_take_runs(self.level_counts, set_order)],
+            self.values[_take_runs(n_leaves * self.shapes["width"], order)],
+            self.leaf_weights[_take_runs(n_leaves, order)],
+        )
+
     def trees(self, n_outputs: int) -> Iterator[Tree]:
         """The trees one by one, with dense leaves."""
         level_sets = iter(np.split(self.levels, _starts(self.level_counts)[1:]))
@@ -154,6 +170,12 @@ DTYPES: dict[str, np.dtype[Any]] = {
 
 def _starts(sizes: NDArray[Any]) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def _take_runs(sizes: NDArray[Any], order: NDArray[np.intp]) -> NDArray[np.int64]:
+    """The positions that put consecutive runs of these sizes in another order."""
+    starts = _starts(sizes[order])
+    return np.repeat(_starts(sizes)[order] - starts[:-1], sizes[order]) + np.arange(starts[-1])
 
 
 def _require(holds: Any, problem: str) -> None:

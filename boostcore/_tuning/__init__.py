@@ -1,1 +1,1 @@
-"""Quick tuning, which docs/tuning.md describes. It works through the loss contract alone."""
+"""Tuning, which docs/tuning.md describes. It works through the loss contract alone."""

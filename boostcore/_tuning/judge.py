@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -63,7 +64,7 @@ class Judge:
         are_apart = has_state(task.loss) or task.loss.depends_on != "row"
         self._parts = held_out if are_apart else [self.rows]
         weights = np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights
-        self._n_effective_rows = len(weights) * len(weights) / total(weights * weights)
+        self.n_effective_rows = len(weights) * len(weights) / total(weights * weights)
         metrics = resolve_metrics(task.parameters.eval_metric, self._target, {"held-out": self.rows})
         self._metric = metrics[0] if metrics else None
         self._log_loss = None if task.loss.is_regression else resolve_metrics("log_loss", self._target, {})[0]
@@ -74,11 +75,17 @@ class Judge:
         metric = self._metric or self._log_loss
         return metric.name if metric else "loss"
 
+    @property
+    def has_metric(self) -> bool:
+        return self._metric is not None
+
     def value_of(self, verdict: Verdict) -> float:
         """The measure called `metric_name`."""
         if self._metric is None:
-            return verdict.loss - self._cost_of(verdict.calibration.scale)
-        return -verdict.followed if self._metric.higher_is_better else verdict.followed
+            value = verdict.loss - self._cost_of(verdict.calibration.scale)
+        else:
+            value = -verdict.followed if self._metric.higher_is_better else verdict.followed
+        return min(value, sys.float_info.max)  # a file cannot hold infinity
 
     def judge(self, model: Model, losses: Sequence[Loss], scores: Sequence[Floats], near: float) -> Verdict:
         """Each fold has a loss and scores. `model` has their link, and `near` is a guess at the scale."""
@@ -101,6 +108,17 @@ class Judge:
         value = self._metric(self.rows, linked)
         return Verdict(-value if self._metric.higher_is_better else value, loss, calibration)
 
+    def recalibrate(self, model: Model, of_trials: Calibration) -> Calibration:
+        """For a model of all training rows."""
+        if self._task.loss.calibrates_by == "total":
+            return _match_total(self._task, model)
+        if (rows := self._task.given_rows) is None:
+            return of_trials
+        # The caller's rows are still unseen, so they can calibrate this very model.
+        return self.judge(
+            model, [model.get_loss()], [model.score_matrix(rows.X)], of_trials.scale
+        ).calibration
+
     def _loss(self, model: Model, parts: list[_Part], calibration: Calibration) -> float:
         if self._log_loss:
             return self._log_loss(self.rows, _link(model, parts, calibration))
@@ -122,7 +140,7 @@ class Judge:
 
     def _cost_of(self, scale: float) -> float:
         """It holds the scale near 1 unless the rows are many."""
-        return _DOUBT * (scale + 1 / scale - 2) / self._n_effective_rows
+        return _DOUBT * (scale + 1 / scale - 2) / self.n_effective_rows
 
     def _find_scale(self, plain_loss_at: Callable[[float], float], scale: float) -> tuple[float, float]:
         """Step downhill from the guess, and finish with a parabola through the last three scales."""
@@ -145,7 +163,7 @@ class Judge:
         return here - curvature * shift * shift / 2, scale * (1 + shift * (step - 1 / step) / 2)
 
 
-def match_total(task: Task, model: Model) -> Calibration:
+def _match_total(task: Task, model: Model) -> Calibration:
     """The shift with which the training rows' predictions add up to their targets.
 
     Held-out rows hold too few of the large targets to find it on. A caller's metric may not want the mean.

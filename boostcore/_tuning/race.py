@@ -2,13 +2,15 @@
 
 import dataclasses
 import math
+import time
 from collections.abc import Sequence
 
+from boostcore._base.deadline import Deadline
 from boostcore._base.threads import current_team
 from boostcore._training.progress import ProgressBar
 from boostcore._training.run import Run
 from boostcore._tuning.judge import Judge, Verdict
-from boostcore._tuning.settings import Setting
+from boostcore._tuning.settings import Setting, reseeded
 from boostcore._tuning.task import Fold, Task
 from boostcore.model import Model
 
@@ -31,8 +33,12 @@ class Trial:
         self.is_fixed = bool(given.n_estimators and given.learning_rate and not given.n_iter_no_change)
         self.verdicts: dict[int, Verdict] = {}  # by the number of rounds
         self.n_rounds = self.best_n_rounds = 0
+        self.seconds_per_round = 0.0  # of one fold, lately
         plain = dataclasses.replace(setting.parameters, eval_metric=None)
-        self._runs = [Run(task.loss, task.origin, fold.data, plain, None, fold.presorted) for fold in folds]
+        self._runs = [
+            Run(task.loss, task.origin, f.data, reseeded(plain, f.seed), None, f.presorted, task.deadline)
+            for f in folds
+        ]
         self._unfinished = list(range(len(folds)))
         self._tables = [fold.held_out.X for fold in folds]
         starts = [run.model("") for run in self._runs]
@@ -76,21 +82,23 @@ class Trial:
         )
 
     def advance_to(self, n_rounds: int, bar: ProgressBar) -> None:
+        started, n_to_run = time.perf_counter(), (n_rounds - self.n_rounds) * len(self._unfinished)
         for index in self._unfinished.copy():
             run, X, scores = self._runs[index], self._tables[index], self._scores[index]
             if run.advance(n_rounds - self.n_rounds, (), bar):
                 self._unfinished.remove(index)
             predictor = run.rounds_after(self.n_rounds).compile(X.shape[1], len(scores))
             predictor.add_scores(X, scores, current_team())
+        self.seconds_per_round = (time.perf_counter() - started) / max(1, n_to_run)
         near = self.verdicts[self.n_rounds].calibration.scale if self.verdicts else 1.0
         losses = [run.loss for run in self._runs]
         self.verdicts[n_rounds] = self._judge.judge(self._start, losses, self._scores, near)
         self.n_rounds = n_rounds
         self.best_n_rounds = n_rounds if self.is_fixed else min(self.verdicts, key=self.verdicts.__getitem__)
 
-    def model(self, stop_reason: str) -> Model:
-        """The first fold's, at the best round, and not yet calibrated."""
-        return self._runs[0].model(stop_reason, self.best_n_rounds)
+    def model(self, stop_reason: str, fold: int = 0) -> Model:
+        """One fold's, at the best round, and not yet calibrated."""
+        return self._runs[fold].model(stop_reason, self.best_n_rounds)
 
     @property
     def may_be_dropped(self) -> bool:
@@ -104,11 +112,17 @@ class Trial:
 
 
 def leader(trials: Sequence[Trial]) -> Trial:
-    return min(trials, key=lambda trial: trial.standing)
+    return min((trial for trial in trials if trial.best_n_rounds), key=lambda trial: trial.standing)
 
 
 def race(
-    trials: Sequence[Trial], usual: int, most: int, n_folds: int, n_final: int, bar: ProgressBar
+    trials: Sequence[Trial],
+    usual: int,
+    most: int,
+    n_folds: int,
+    n_final: int,
+    bar: ProgressBar,
+    end: Deadline,
 ) -> None:
     """A trial goes past the `usual` rounds only while it gains quickly, and never past the `most`."""
     running, n_rounds = list(trials), 0
@@ -117,6 +131,8 @@ def race(
         bar.expect("tuning", n_folds * len(running) * (max(usual, n_rounds) - running[0].n_rounds) + n_final)
         for trial in running:
             trial.advance_to(n_rounds, bar)
+            if end.has_passed:
+                return
         first = leader(trials)
         running = [trial for trial in running if n_rounds < most and _goes_on(trial, first, usual)]
         for trial in trials:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from boostcore._base.parameters import TUNED_PARAMETERS, Parameters
@@ -44,7 +45,7 @@ def list_settings(task: Task, evidence: int) -> list[Setting]:
         del handicaps[for_intricate_targets]
     settings: dict[tuple[Any, ...], Setting] = {}  # the caller's values may make some the same
     for values, handicap in handicaps.items():
-        parameters = _fill_in(task.parameters, values)
+        parameters = fill_in(task.parameters, values)
         setting = Setting(parameters, handicap / math.sqrt(evidence))
         settings.setdefault(tuple(describe(parameters).values()), setting)
     return list(settings.values())
@@ -54,7 +55,11 @@ def readable(rate: float) -> float:
     return float(f"{rate:.3g}")
 
 
-def _fill_in(given: Parameters, values: tuple[Any, ...]) -> Parameters:
+def reseeded(parameters: Parameters, step: int) -> Parameters:
+    return dataclasses.replace(parameters, random_state=((parameters.random_state or 0) + step) % 2**63)
+
+
+def fill_in(given: Parameters, values: Iterable[Any]) -> Parameters:
     named = zip(TUNED_PARAMETERS, values, strict=True)
     return dataclasses.replace(
         given, **{name: value for name, value in named if getattr(given, name) is None}

@@ -1,11 +1,12 @@
 """What is being tuned, and the rows that settings are tried on."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from boostcore._base.deadline import Deadline
 from boostcore._base.link import Link
 from boostcore._base.parameters import Parameters
 from boostcore._base.threads import current_team
@@ -30,6 +31,7 @@ class Fold:
     data: TrainingData  # with no validation set
     held_out: Rows
     max_bins: int | None
+    seed: int = 0  # is added to random_state
 
     @cached_property
     def presorted(self) -> Dataset:
@@ -45,6 +47,7 @@ class Task:
     origin: Origin
     data: TrainingData
     parameters: Parameters  # as the caller gave them
+    deadline: Deadline = field(default_factory=Deadline)
 
     @property
     def n_rows(self) -> int:
@@ -52,12 +55,12 @@ class Task:
 
     def evidence(self, y: np.ndarray) -> int:
         """How many rows these targets are worth. Where one kind has nearly all, the others' rows decide."""
-        strata, n_rows = self._strata(y), y.shape[-1]
+        strata, n_rows = self.strata(y), y.shape[-1]
         if strata is None or not n_rows:
             return n_rows
         return min(n_rows, _ROWS_IN_A_RARE_ONE * max(1, int(n_rows - np.bincount(strata).max())))
 
-    def _strata(self, y: np.ndarray) -> np.ndarray | None:
+    def strata(self, y: np.ndarray) -> np.ndarray | None:
         """Under a log link, rare targets above zero are like a rare class."""
         if self.predicts_amounts and 2 * np.count_nonzero(y) < len(y):
             return (y != 0).astype(np.intp)
@@ -83,7 +86,7 @@ class Task:
     @property
     def can_hold_out(self) -> bool:
         return self.given_rows is not None or (
-            self._evidence_of_folds >= _LEAST_EVIDENCE and bool(self._masks)
+            self._evidence_of_folds >= _LEAST_EVIDENCE and bool(self._masks(_ENOUGH_EVIDENCE))
         )
 
     @property
@@ -106,7 +109,7 @@ class Task:
     def _shuffle(self) -> Shuffle:
         rows = self.data.training
         groups = self._originals if rows.groups is None else rows.groups
-        return Shuffle(np.ones(self.n_rows, bool), self._strata(rows.y), groups, self.parameters.random_state)
+        return Shuffle(np.ones(self.n_rows, bool), self.strata(rows.y), groups, self.parameters.random_state)
 
     @cached_property
     def _evidence_of_folds(self) -> int:
@@ -115,14 +118,13 @@ class Task:
             is_counted &= self._originals == np.arange(self.n_rows)
         return self.evidence(self.data.training.y[..., is_counted])
 
-    @cached_property
-    def _masks(self) -> list[np.ndarray]:
+    def _masks(self, enough: int) -> list[np.ndarray]:
         """The rows that each fold holds out: enough fifths."""
-        n_folds = min(N_PARTS, max(1, round(N_PARTS * _ENOUGH_EVIDENCE / self._evidence_of_folds)))
+        n_folds = min(N_PARTS, max(1, round(N_PARTS * enough / self._evidence_of_folds)))
         return [mask for part in range(n_folds) if (mask := self._shuffle.fold(part, N_PARTS)).any()]
 
-    def make_folds(self) -> list[Fold]:
-        """The caller's validation rows, or parts of the training rows."""
+    def make_folds(self, enough: int = _ENOUGH_EVIDENCE) -> list[Fold]:
+        """The caller's validation rows, or parts of the training rows that are worth `enough` together."""
         bare, rows, max_bins = (
             dataclasses.replace(self.data, eval_sets={}),
             self.data.training,
@@ -132,5 +134,5 @@ class Task:
             return [Fold(bare, self.given_rows, max_bins)]
         return [
             Fold(dataclasses.replace(bare, training=rows.select(~mask)), rows.select(mask), max_bins)
-            for mask in self._masks
+            for mask in self._masks(enough)
         ]

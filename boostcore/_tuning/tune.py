@@ -1,8 +1,6 @@
 """Race some settings on held-out rows, and fit the winner on all rows."""
 
 import dataclasses
-import math
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,17 +9,17 @@ from boostcore._modelfile.tuning import Tuning
 from boostcore._training.booster import NO_DESCENT
 from boostcore._training.metrics import resolve_metrics
 from boostcore._training.progress import ProgressBar
-from boostcore._training.run import CALLBACK, INTERRUPTED, Callback, Run
+from boostcore._training.run import CALLBACK, FINISHED, INTERRUPTED, OUT_OF_TIME, Callback, Run
 from boostcore._training.validation import validation_history
-from boostcore._tuning.judge import Calibration, Judge, match_total
+from boostcore._tuning.judge import Calibration, Judge
+from boostcore._tuning.lengths import final_parameters, trial_lengths
 from boostcore._tuning.race import Trial, leader, race
-from boostcore._tuning.settings import affordable_rounds, describe, list_settings, readable
+from boostcore._tuning.settings import affordable_rounds, describe, list_settings
 from boostcore._tuning.task import Task
 from boostcore.model import Model
 
-_LOWEST_RATE, _HIGHEST_RATE = 0.025, 0.5
 _HANDFUL, _CAUTIOUS_ROUNDS = 30, 20
-_MORE_ROUNDS = 1.15  # for the rows that the trial did not have
+_RACE_SHARE, _FINAL_SHARE = 0.5, 0.6  # of the time that is left; a final round has more rows than a trial's
 
 
 def tune(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -> Model:
@@ -37,7 +35,7 @@ def _fit_untested(task: Task, callbacks: Sequence[Callback], bar: ProgressBar) -
     is_cut_short = task.n_rows > _HANDFUL and not task.parameters.n_estimators and not task.lacks_only_groups
     chosen: dict[str, Any] = {"n_estimators": _CAUTIOUS_ROUNDS} if is_cut_short else {}
     parameters = dataclasses.replace(task.parameters, **chosen)
-    model = Run(task.loss, task.origin, task.data, parameters).finish(callbacks, bar)
+    model = Run(task.loss, task.origin, task.data, parameters, deadline=task.deadline).finish(callbacks, bar)
     return dataclasses.replace(model, tuning=Tuning(chosen, 1.0, [], None, 0, []))
 
 
@@ -50,82 +48,47 @@ class _Tuner:
         self._judge = Judge(task, [fold.held_out for fold in folds])
         settings = list_settings(task, task.evidence(self._judge.rows.y))
         self._trials = [Trial(task, setting, folds, self._judge) for setting in settings]
-        self._n_affordable = task.parameters.n_estimators or affordable_rounds(task)
-        # How many times as far as its trial the final fit may go, if that was still gaining. Scores that
-        # need calibrating grow overconfident on the way, where others only level off.
-        self._reach = 1.5 if task.loss.calibrates_by in ("scale", "shift") else 3.0
 
     def tune(self, callbacks: Sequence[Callback]) -> Model:
+        task, end_of_race = self._task, self._task.deadline.share(_RACE_SHARE)
+        n_affordable = task.parameters.n_estimators or affordable_rounds(task)
         try:
-            race(self._trials, *self._lengths(), self._n_folds, self._n_affordable, self._bar)
-            winner = leader(self._trials)
-            final = self._final_parameters(winner)
+            lengths = trial_lengths(task, self._n_folds)
+            race(self._trials, *lengths, self._n_folds, n_affordable, self._bar, end_of_race)
+            was_hurried, winner = end_of_race.has_passed, leader(self._trials)
+            n_in_time = _FINAL_SHARE * task.deadline.seconds_left / max(winner.seconds_per_round, 1e-9)
+            final = final_parameters(task, winner, self._n_folds, min(n_affordable, n_in_time))
             fallback = self._best_so_far()
         except KeyboardInterrupt as interrupt:
             vars(interrupt)["model"] = self._best_so_far()
             raise
         winner.release()
+
+        def has_caught_up(model: Model) -> bool:
+            """Until the final fit has come as far as the trial, the trial's model is the better."""
+            return _distance(final, model.n_rounds) >= _distance(winner.parameters, winner.best_n_rounds)
+
         try:
-            run = Run(self._task.loss, self._task.origin, self._task.data, final, None, self._presorted)
-            return self._finished(run.finish(callbacks, self._bar), final, winner.best.calibration)
+            run = Run(task.loss, task.origin, task.data, final, None, self._presorted, task.deadline)
+            model = run.finish(callbacks, self._bar)
+            if fallback and model.stop_reason == OUT_OF_TIME and not has_caught_up(model):
+                return dataclasses.replace(fallback, stop_reason=OUT_OF_TIME)
+            if was_hurried and model.stop_reason == FINISHED:
+                model = dataclasses.replace(model, stop_reason=OUT_OF_TIME)
+            return self._finished(model, final, winner.best.calibration)
         except KeyboardInterrupt as interrupt:
-            # Until the final fit has come as far as the trial, the trial's model is the better.
-            partial = vars(interrupt).get("model")
-            distance = _distance(winner.parameters, winner.best_n_rounds)
-            if partial and _distance(final, partial.n_rounds) >= distance:
+            if (partial := vars(interrupt).get("model")) and has_caught_up(partial):
                 fallback = self._with_record(partial, final, winner.best.calibration)
             vars(interrupt)["model"] = fallback
             raise
-
-    def _lengths(self) -> tuple[int, int]:
-        """A trial's usual rounds, and its most."""
-        given = self._task.parameters
-        if given.n_estimators:
-            return given.n_estimators, given.n_estimators
-        if given.learning_rate:  # the rounds must make up for a low rate
-            usual = min(20_000, max(self._n_affordable, math.ceil(100 / given.learning_rate)))
-            return usual // 2, usual
-        usual = round(self._n_affordable / self._reach / min(self._n_folds, 2))
-        if self._task.loss.is_regression:
-            return usual, usual
-        most = 2 * self._n_affordable // self._n_folds
-        return min(usual, most // 2), most
-
-    def _final_parameters(self, winner: Trial) -> Parameters:
-        """Go a little further than the trial's best round, in as many small steps as are affordable."""
-        given, rate = self._task.parameters, winner.parameters.learning_rate or 0.0
-        further = _MORE_ROUNDS if self._task.given_rows is None else 1.0
-        if not winner.is_finished and not given.n_estimators:
-            further = max(further, min(1 + 10 * winner.pace, self._reach))
-        n_rounds = winner.best_n_rounds * further
-        if given.n_iter_no_change:  # which ends the fit, and counts rounds at the trial's rate
-            n_final = given.n_estimators or max(math.ceil(n_rounds), self._lengths()[1])
-        elif given.learning_rate:
-            n_final = given.n_estimators or math.ceil(n_rounds)
-        else:
-            distance = n_rounds * rate
-            wanted = max(
-                min(distance / _LOWEST_RATE, self._n_affordable),
-                distance / _HIGHEST_RATE,
-                winner.best_n_rounds,
-            )
-            n_final = given.n_estimators or math.ceil(wanted)
-            rate = readable(min(distance / n_final, _HIGHEST_RATE))
-        return dataclasses.replace(winner.parameters, n_estimators=n_final, learning_rate=rate)
 
     def _finished(self, model: Model, final: Parameters, calibration: Calibration) -> Model:
         data, given_rows = self._task.data, self._task.given_rows
         if model.n_rounds and not model.forest.values.any():  # a random fit keeps hoping for a better draw
             model = dataclasses.replace(model.truncated(0), stop_reason=NO_DESCENT)
-        if self._task.loss.calibrates_by == "total":
-            calibration = match_total(self._task, model)
-        elif given_rows is not None:  # they are still unseen, so they can calibrate this very model
-            scores = model.score_matrix(given_rows.X)
-            calibration = self._judge.judge(
-                model, [model.get_loss()], [scores], calibration.scale
-            ).calibration
-        elif model.stop_reason == CALLBACK:  # it was found for the whole length
+        if model.stop_reason == CALLBACK and given_rows is None:  # it was found for the whole length
             calibration = Calibration()
+        calibration = self._judge.recalibrate(model, calibration)
         model = self._with_record(model, final, calibration)
         if calibration != Calibration() and data.eval_sets:
             metrics = resolve_metrics(final.eval_metric, data.target, data.eval_sets)
@@ -146,7 +109,7 @@ class _Tuner:
             | {
                 "n_rounds": trial.n_rounds,
                 "best_n_rounds": trial.best_n_rounds,
-                "value": min(judge.value_of(trial.best), sys.float_info.max),  # a file cannot hold infinity
+                "value": judge.value_of(trial.best),
             }
             for trial in sorted(judged, key=lambda trial: trial.standing)
         ]

@@ -13,6 +13,7 @@ from boostcore._base.numerics import Floats
 from boostcore._base.parameters import TUNED_PARAMETERS, Parameters
 from boostcore._base.signals import is_from_signal_handler
 from boostcore._train import train_prepared
+from boostcore._training.run import OUT_OF_TIME
 from boostcore._training.suiting import suit_rows
 from boostcore.comparison._baseline import Baseline
 from boostcore.comparison._candidates import Candidate
@@ -175,7 +176,8 @@ def _note(model: Model, parameters: Parameters) -> str | None:
     if model.tuning and not model.tuning.trials:
         return "had too few rows to tune on, and kept its fixed defaults"
     chosen = model.tuning.chosen if model.tuning else {}
-    is_short = model.n_rounds < (parameters.n_estimators or chosen["n_estimators"])
+    wanted = parameters.n_estimators or chosen.get("n_estimators", 0)
+    is_short = model.n_rounds < wanted or model.stop_reason == OUT_OF_TIME
     return f"has {model.n_rounds:,} rounds: {model.stop_reason}" if is_short else None
 
 
