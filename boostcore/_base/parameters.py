@@ -21,7 +21,9 @@ _TUNED_LOSS, _FIXED_LOSS, _MULTILABEL_LOSS = "vector-logit", "abc-logit", "multi
 
 
 class DefaultLoss(str):
-    """The name of a loss that the caller did not choose, so that thorough tuning may add others."""
+    """The name of a loss that the caller did not choose, so that thorough tuning may add a second."""
+
+    second = _FIXED_LOSS, {"search": 1}  # with its parameters
 
 
 def _parameter(default: Any, help: str, check: Check | None = None, *, optional: bool = False) -> Any:

@@ -36,8 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         options.add_option(parser, name, metavar="VALUE", help=f"{text} Several make a grid.", **listed)
     add(
         "--tuning",
-        metavar="off|quick",
-        help="quick tunes each loss on the training rows; peers keep their own defaults. Default: off.",
+        metavar="off|quick|thorough",
+        help="How to tune each loss on the training rows; peers then keep their defaults. Default: off.",
     )
     add("--workers", type=int, default=1, metavar="N", help="Processes that train side by side. Default: 1.")
     rows = parser.add_argument_group("test rows").add_mutually_exclusive_group()

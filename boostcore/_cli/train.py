@@ -17,6 +17,8 @@ from boostcore.model import Model
 from boostcore.plugin._registry import resolve_loss
 from boostcore.storage import load
 
+_MEMBER = "weight {weight:.0%}, {loss} on {features} with {max_leaf_nodes} leaves, {metric} {value:.6g}"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE --target COLUMN --output MODEL [options]"
@@ -66,10 +68,8 @@ def _save_beside(model: Model, output: Path) -> None:
     names = (Path(f"{output}.interrupted{number if number > 1 else ''}") for number in count(1))
     path = next(name for name in names if not name.exists())
     model.save(path)
-    print(
-        f"\nSaved the {model.n_rounds} finished rounds to {path}. --init-model continues from them.",
-        file=sys.stderr,
-    )
+    hint = "" if model.schema.derived else " --init-model continues from them."
+    print(f"\nSaved the {model.n_rounds} finished rounds to {path}.{hint}", file=sys.stderr)
 
 
 def _describe_tuning(tuning: Tuning, loss: str) -> dict[str, str]:
@@ -80,6 +80,10 @@ def _describe_tuning(tuning: Tuning, loss: str) -> dict[str, str]:
         f"--{name.replace('_', '-')} {value}" for name, value in ({"loss": loss} | tuning.chosen).items()
     )
     lines = {"tuning": f"{found} on {tuning.n_held_out:,} held-out rows", "chosen": " ".join(options)}
+    if tuning.members:
+        lines = {"tuning": f"an average, weighed on {tuning.n_held_out:,} held-out rows"}
+        for number, member in enumerate(tuning.members, 1):
+            lines[f"member {number}"] = _MEMBER.format(**member, metric=tuning.metric)
     if tuning.shift:
         lines["calibrated"] = "scores plus " + ", ".join(f"{shift:.3g}" for shift in tuning.shift)
     return lines | ({"calibrated": f"scores times {tuning.scale:.3g}"} if tuning.scale != 1 else {})
@@ -88,6 +92,7 @@ def _describe_tuning(tuning: Tuning, loss: str) -> dict[str, str]:
 def _summary(model: Model, tuning: Tuning | None, n_rows: int, set_names: list[str], output: Path) -> str:
     kinds = [column.kind for column in model.schema.columns.non_numbers.values()]
     features = f"{model.n_features_in_:,} features ({kinds.count('category'):,} categorical)"
+    features += f" and {len(model.schema.derived):,} derived" if model.schema.derived else ""
     lines = {
         "data": f"{n_rows:,} rows, {features}, {model.target}",
         "model": f"{model.origin.name}, {model.n_rounds:,} rounds, {model.n_trees:,} trees",

@@ -111,7 +111,7 @@ def _regress(table: Floats, weights: Floats) -> tuple[np.ndarray, Floats]:
     weights = weights * (len(weights) / total(weights))
     table = (table - total(table * weights, 1)[:, None] / len(weights)) * np.sqrt(weights)
     strengths = np.abs(total(table[:-1] * table[-1], 1))
-    n_used = min(_MOST_TERMS_IN_A_SCORE, np.count_nonzero(strengths > 1e-9))
+    n_used = min(_MOST_TERMS_IN_A_SCORE, int(np.count_nonzero(strengths > 1e-9)))
     used = np.sort(np.argsort(-strengths, kind="stable")[:n_used])
     if n_used < 2:
         return used, np.empty(0)

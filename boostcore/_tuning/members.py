@@ -25,7 +25,7 @@ from boostcore.plugin._registry import Origin, resolve_loss
 
 ENOUGH_EVIDENCE = 3000  # to weigh the members by
 _PROPOSERS = {"pairs": propose_pairs, "linear": propose_scores}
-_SECOND_LOSS, _MOST_CLASSES_FOR_IT = "abc-logit", 30  # it grows a tree for each class
+_MOST_CLASSES_FOR_TWO_LOSSES = 30  # the second grows a tree for each class
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ def list_candidates(task: Task, ranked: Sequence[Mapping[str, Any]]) -> list[Can
         Candidate(task.loss, task.origin, reseeded(fill_in(given, values.values()), 100 * index), features)
         for index, (features, values) in enumerate(plans, 1)
     ]
-    if isinstance(given.loss, DefaultLoss) and 2 < task.data.target.n_classes <= _MOST_CLASSES_FOR_IT:
+    if isinstance(given.loss, DefaultLoss) and 2 < task.data.target.n_classes <= _MOST_CLASSES_FOR_TWO_LOSSES:
         parameters = reseeded(fill_in(given, (0.1, 20, 2, 0.0, 0.15, "random")), 1000)
-        candidates.append(Candidate(*resolve_loss(_SECOND_LOSS, {"search": 1}), parameters, plans[-1][0]))
+        candidates.append(Candidate(*resolve_loss(*DefaultLoss.second), parameters, plans[-1][0]))
     return candidates
 
 

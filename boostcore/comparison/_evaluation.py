@@ -169,12 +169,15 @@ def _train(
     started = time.perf_counter()
     model = train_prepared(split.data, loss, origin, parameters)
     seconds = time.perf_counter() - started
-    return model, {name: model.params[name] for name in TUNED_PARAMETERS}, _note(model, parameters), seconds
+    shown = model.tuning.members[0] if model.tuning and model.tuning.members else model.params
+    return model, {name: shown[name] for name in TUNED_PARAMETERS}, _note(model, parameters), seconds
 
 
 def _note(model: Model, parameters: Parameters) -> str | None:
     if model.tuning and not model.tuning.trials:
         return "had too few rows to tune on, and kept its fixed defaults"
+    if model.tuning and model.tuning.members and model.stop_reason != OUT_OF_TIME:
+        return "is an average of several models, and the settings shown are those of the heaviest"
     chosen = model.tuning.chosen if model.tuning else {}
     wanted = parameters.n_estimators or chosen.get("n_estimators", 0)
     is_short = model.n_rounds < wanted or model.stop_reason == OUT_OF_TIME
@@ -207,9 +210,7 @@ def _margin_quantiles(model: Fitted, rows: Rows) -> Floats | None:
     if not isinstance(model, Model) or not model.target.has_class_scores:
         return None
     # The rows are encoded already, so the model must take plain numbers and class numbers.
-    plain = Schema(Columns(model.n_features_in_))
+    X, plain = model.schema.derived.append_to(rows.X), Schema(Columns(model.schema.n_split_features))
     model = dataclasses.replace(model, schema=plain, target=Target.plain(np.arange(len(model.start))))
-    margins = diagnostics.margins(
-        model, rows.X, rows.y, offset=None if rows.offset is None else rows.offset.T
-    )
+    margins = diagnostics.margins(model, X, rows.y, offset=None if rows.offset is None else rows.offset.T)
     return np.quantile(margins, MARGIN_SHARES, method="inverted_cdf", weights=rows.weights)

@@ -71,7 +71,8 @@ def compare(
     keywords: `train`'s other parameters. Each of `loss_params` goes to the losses that take it.
         The first `eval_metric` ranks the results, which otherwise go by error rate or RMSE.
         `tuning` is "off" by default, with 100 rounds. With "quick", each loss tunes the settings that are not
-        given on each split's training rows, and the peers keep their libraries' defaults.
+        given on each split's training rows, and the peers keep their libraries' defaults. So it is with
+        "thorough". `time_limit` bounds each fit of a loss, and not those of the peers.
 
     Fits run one after another, or on the workers of an enclosing `joblib.parallel_config`.
     """
