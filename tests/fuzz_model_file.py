@@ -72,6 +72,7 @@ def seed_models():
     for rows in (X, coded):
         formulas = FORMULAS[: 4 + (rows is coded)]
         yield train_on_derived(rows, y, formulas, [4] if rows is coded else None, n_estimators=5)[0]
+    yield boostcore.train(X[:30], y[:30] / 2, tuning="thorough", n_estimators=1, n_jobs=1)
     yield from map(boostcore.load, OLD_FILES)
 
 
