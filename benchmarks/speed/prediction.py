@@ -15,6 +15,7 @@ from benchmarks.speed.contenders import (
     COLUMN_WISE,
     SETTINGS,
     XGBOOST,
+    count_leaves,
     fit_ours,
     fit_peer,
     is_installed,
@@ -34,6 +35,7 @@ MODELS: dict[str, list[tuple[int, int, str | None]]] = {
     "letter15k": [(20, 100, VECTOR)],
 }
 COMPILED = Path("build", "lleaves")  # lleaves takes minutes over some models, so its code is kept
+MOST_INLINED_LEAVES = 16_000  # lleaves takes 7 ms a leaf to inline, which saves up to a fifth of its time
 
 
 def predict(bench: Bench) -> Iterator[Result]:
@@ -42,7 +44,8 @@ def predict(bench: Bench) -> Iterator[Result]:
     The time is that of one call of `predict_proba`, on test rows in row-major order. Models are trained on
     at most 100,000 rows. The peers are LightGBM's `Booster.predict`, XGBoost's `inplace_predict`, and oneDAL
     and lleaves with LightGBM's model, which they convert or compile before the clock starts. Vector leaves
-    also meet XGBoost's own, and are compared with as many rounds of the other peers.
+    also meet XGBoost's own, and are compared with as many rounds of the other peers. lleaves inlines its
+    trees only in models of up to 16,000 leaves, since it would take many minutes over the larger ones.
     """
     bench.notes += [f"Skipped: {name} is not installed." for name in CONVERTERS if not is_installed(name)]
     for name, whole in bench.splits(*MODELS):
@@ -87,26 +90,27 @@ def _peers(split: Split, rounds: int, n_leaves: int, vector_leaves: bool) -> dic
         peers["XGBoost, vector leaves"] = (xgboost, xgboost.get_booster().inplace_predict)
     for module, (peer, convert) in CONVERTERS.items():
         if is_installed(module):
-            peers[peer] = (lightgbm, convert(lightgbm.booster_))
+            peers[peer] = (lightgbm, convert(lightgbm))
     return peers
 
 
-def _onedal(booster: Any) -> Predict:
+def _onedal(fitted: Any) -> Predict:
     import daal4py
 
     daal4py.daalinit(SETTINGS["n_jobs"])
-    return daal4py.mb.convert_model(booster).predict_proba
+    return daal4py.mb.convert_model(fitted.booster_).predict_proba
 
 
-def _lleaves(booster: Any) -> Predict:
+def _lleaves(fitted: Any) -> Predict:
     import lleaves
 
-    text = booster.model_to_string()
+    text, n_leaves = fitted.booster_.model_to_string(), count_leaves(fitted) or 0
     COMPILED.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.txt").write_text(text)
         model = lleaves.Model(str(Path(folder, "model.txt")))
-        model.compile(cache=str(COMPILED / hashlib.sha256(text.encode()).hexdigest()))
+        cache = COMPILED / hashlib.sha256(text.encode()).hexdigest()
+        model.compile(cache=str(cache), finline=n_leaves <= MOST_INLINED_LEAVES)
     # It starts new threads in each call, which its manual advises against for one row.
     return lambda X: model.predict(X, n_jobs=1 if len(X) == 1 else SETTINGS["n_jobs"])
 

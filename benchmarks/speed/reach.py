@@ -15,7 +15,7 @@ from benchmarks.speed.rows import Result, against, describe_error, verdict
 from benchmarks.speed.timing import fastest
 from boostcore import Progress
 
-SETTING: dict[str, Any] = {"loss": "abc-logit", "loss_params": {"search": 1}, "learning_rate": 0.3}
+SETTING: dict[str, Any] = {"loss": "gentleboost-c", "learning_rate": 1.0, "max_features": 0.5}
 PATIENCE = 200  # rounds without a better test error, after which either side's search ends
 TARGET = 8
 
