@@ -21,6 +21,7 @@ def replay(model, X):
     return np.transpose(leaves), scores.T
 
 
+@pytest.mark.filterwarnings("ignore:column 3 holds levels")
 @pytest.mark.parametrize("n_rows", [1, 2, 5, 17, 128, 700])
 def test_leaves_and_scores_match_a_plain_replay(any_loss, n_rows):
     rng = np.random.default_rng(n_rows)
