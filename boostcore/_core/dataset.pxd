@@ -8,7 +8,8 @@ from boostcore._core.memory cimport Arena
 
 cdef enum:
     ROW_MASK = 0x7FFFFFFF  # the top bit of an entry in Feature.order marks the first row of a new value
-    MOST_COLUMNS = 12  # of a dense group
+    MOST_COLUMNS = 16  # of a dense group
+    BLOCK_MASK = 0x7FFF  # the top bit of a tag marks a block with an inside to search
     ROW_PADDING = 64  # arrays of shorts by row are padded to a multiple of this, for whole-vector loops
 
 
@@ -18,6 +19,7 @@ cdef struct Feature:
     uint32_t* starts  # block b holds order[starts[b]:starts[b + 1]]
     double* lows
     double* highs
+    uint16_t* tags  # of all the blocks
     uint16_t* column  # each row's block; NULL for a feature that is nearly all zeros
     Py_ssize_t n_stored  # entries in `order`
     Py_ssize_t first_cell  # where the feature's blocks start in a histogram
@@ -60,6 +62,7 @@ cdef struct Presorted:
     int n_groups
     Py_ssize_t n_cells
     int most_cells  # of any one feature
+    int most_group_cells
     int most_levels  # of any one categorical feature
     double entries_per_row
     bint is_binned
@@ -72,3 +75,8 @@ cdef class Dataset:
 
 cdef inline bint can_split(const Feature* feature) noexcept nogil:
     return feature.has_interiors or feature.n_blocks + (feature.missing_block >= 0) > 1
+
+
+cdef inline Py_ssize_t row_stride_for(Py_ssize_t cells_per_row) noexcept nogil:
+    """Nearly full rows are padded, so that none lies in two cache lines."""
+    return MOST_COLUMNS if cells_per_row > 12 else cells_per_row

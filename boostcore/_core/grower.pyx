@@ -9,8 +9,9 @@ from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from boostcore._core.dataset cimport ROW_PADDING, Dataset
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.growth cimport (
-    CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, PREFETCH_ROWS, ROW_LIST, SIGN_ERROR, SQUARES,
-    Batch, Constraints, Criterion, Finding, Leaf, Scratch, Settings, Source, Split, Tree, scramble,
+    CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, PREFETCH_ROWS, ROW_LIST,
+    SIGN_ERROR, SQUARES, Batch, Constraints, Criterion, Finding, Leaf, 
+    Running, Scratch, Settings, Source, Split, Standing, Tree, scramble,
 )
 from boostcore._core.memory cimport Arena, address, divide_up, round_up
 from boostcore._core.radix cimport allocate_keyed
@@ -52,6 +53,7 @@ cdef class Grower:
         cdef Batch* batch = &self.batch
         batch.data, batch.pool = &dataset.data, &team.pool
         batch.settings = Settings(max_leaves, max_depth, features_per_node, random_thresholds, min_rows, l2)
+        batch.first_standing = 1 << (max_leaves - 1).bit_length()
         batch.n_chunks = divide_up(batch.data.matrix.n_rows, CHUNK)
         batch.padded_rows = round_up(batch.data.matrix.n_rows, ROW_PADDING)
         batch.level_set_size = divide_up(batch.data.most_levels, 8)
@@ -185,10 +187,10 @@ cdef class Grower:
         cdef Arena arena = Arena()
         cdef int i
         batch.width, batch.n_trees_at_once = width, n_at_once
-        batch.histogram_size = round_up(batch.data.n_cells * width + batch.data.matrix.n_features, 8)
-        batch.n_histograms = min(
-            batch.settings.max_leaves, max(3, self.pool_bytes // (batch.histogram_size * 8))
-        )
+        n_bytes = batch.data.n_cells * (width * sizeof(double) + sizeof(uint16_t))
+        n_bytes += batch.data.matrix.n_features * (sizeof(double) + sizeof(int32_t))
+        batch.histogram_size = round_up(n_bytes, 64) // sizeof(double)
+        batch.n_histograms = min(batch.settings.max_leaves, max(3, self.pool_bytes // n_bytes))
         batch.trees = <Tree*>arena.zeros(n_at_once, sizeof(Tree))
         for i in range(n_at_once):
             allocate_tree(&batch, &batch.trees[i], arena)
@@ -215,6 +217,7 @@ cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
     tree.chunk_totals = <double*>arena.zeros(batch.n_chunks, totals_size)
     tree.leaves = <Leaf*>arena.reserve(batch.settings.max_leaves, sizeof(Leaf))
     tree.totals = <double*>arena.reserve(batch.settings.max_leaves, totals_size)
+    tree.standings = <Standing*>arena.reserve(2 * batch.first_standing, sizeof(Standing))
     tree.histogram_pool = <double*>arena.reserve(batch.n_histograms * batch.histogram_size, sizeof(double))
     tree.free_histograms = <double**>arena.reserve(batch.n_histograms, sizeof(double*))
     tree.findings = <Finding*>arena.reserve(2 * batch.data.n_groups, sizeof(Finding))
@@ -228,10 +231,13 @@ cdef int allocate_scratch(const Batch* batch, Scratch* scratch, Arena arena) exc
     cdef Py_ssize_t n_levels = n_cells if batch.data.most_levels else 0
     scratch.gains = <double*>arena.reserve(n_cells, sizeof(double))
     scratch.bounds = <double*>arena.reserve(n_cells, sizeof(double))
-    scratch.filled_blocks = <uint32_t*>arena.reserve(n_cells, sizeof(uint32_t))
+    scratch.sheet = <double*>arena.zeros(batch.data.most_group_cells, cell_size)
     scratch.left = <double*>arena.reserve(1, cell_size)
-    scratch.running = <double*>arena.reserve(3, cell_size)
+    scratch.cells = <double*>arena.reserve(3, cell_size)
+    cdef Py_ssize_t length = round_up(n_cells + 4, 8)
+    cdef double* at = <double*>arena.reserve(6 * length, sizeof(double)) + 4
+    scratch.running = Running(at, at + length, at + 2 * length, at + 3 * length, at + 4 * length, at + 5 * length)
     scratch.ordered_cells = <double*>arena.reserve(n_levels, cell_size)
     scratch.levels, scratch.spare_levels = allocate_keyed(n_levels, arena), allocate_keyed(n_levels, arena)
-    scratch.goes_right = <uint8_t*>arena.reserve(n_levels, sizeof(uint8_t))
+    scratch.goes_right = <uint8_t*>arena.reserve(n_cells, sizeof(uint8_t))
     return 0

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint16_t, uint32_t
 
 from boostcore._core.bundle cimport Bundle, find_bundles
-from boostcore._core.dataset cimport MOST_COLUMNS, ROW_MASK, Feature, Fold, Group, can_split
+from boostcore._core.dataset cimport MOST_COLUMNS, ROW_MASK, Feature, Fold, Group, can_split, row_stride_for
 from boostcore._core.memory cimport divide_up, round_up
 
 
@@ -12,6 +12,7 @@ cdef enum:
     MOST_CELLS = 16_384  # what a 16-bit entry can name
     # Smaller groups fit the cache better, but each is another pass over the rows.
     USUAL_COLUMNS = 8
+    ENTRIES_IN_CACHE = 8_000_000  # with more, each pass over scattered rows waits for memory, so groups are widest
     FEWEST_COLUMNS = 4  # in a group that is made only to occupy a thread
     SPARSE_ENTRIES_PER_ROW = 40
     ROWS_PER_LISTED_ENTRY = 4
@@ -51,6 +52,8 @@ cdef int lay_out_groups(Presorted* data, Arena arena, Team team) except -1:
         plan_dense(data, &data.groups[index], members, &job.columns[index], arena)
     for index, members in enumerate(sparse_groups, len(dense_groups)):
         plan_sparse(data, &data.groups[index], members, arena)
+    for index in range(data.n_groups):
+        data.most_group_cells = max(data.most_group_cells, data.groups[index].n_cells)
     team.run(list_entries, &job, data.n_groups, 4 * data.entries_per_row * data.matrix.n_rows)
     return 0
 
@@ -71,10 +74,11 @@ cdef list divide_dense(const Presorted* data, list members, int n_threads):
     cdef Py_ssize_t largest = 1, count = len(members)
     for member in members:
         largest = max(largest, cells_of(data, member))
-    cdef Py_ssize_t widest = min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest)
-    cdef Py_ssize_t n_groups = max(divide_up(count, widest), (count + USUAL_COLUMNS // 2 - 1) // USUAL_COLUMNS)
-    if n_groups < 4 * n_threads:
-        n_groups = max(n_groups, min(round_up(n_groups, n_threads), count // FEWEST_COLUMNS))
+    cdef Py_ssize_t n_groups = divide_up(count, min(<Py_ssize_t>MOST_COLUMNS, MOST_CELLS // largest))
+    if count * data.matrix.n_rows <= ENTRIES_IN_CACHE:
+        n_groups = max(n_groups, (count + USUAL_COLUMNS // 2 - 1) // USUAL_COLUMNS)
+        if n_groups < 4 * n_threads:
+            n_groups = max(n_groups, min(round_up(n_groups, n_threads), count // FEWEST_COLUMNS))
     return [members[group * count // n_groups:(group + 1) * count // n_groups] for group in range(n_groups)]
 
 
@@ -135,7 +139,8 @@ cdef int plan_dense(Presorted* data, Group* group, list members, Columns* column
             columns.sources[position] = feature.column
             columns.offsets[position] = feature.first_cell - group.first_cell
     group.cells_per_row = len(members)
-    group.cells = <uint16_t*>arena.reserve((data.matrix.n_rows + 1) * group.cells_per_row + 4, sizeof(uint16_t))
+    cdef Py_ssize_t stride = row_stride_for(group.cells_per_row)
+    group.cells = <uint16_t*>arena.reserve((data.matrix.n_rows + 1) * stride + 4, sizeof(uint16_t))
     data.entries_per_row += group.cells_per_row
     return 0
 
@@ -179,7 +184,7 @@ cdef void fill_dense(Group* group, const Columns* columns, Py_ssize_t n_rows) no
     for row in range(n_rows):
         for position in range(group.cells_per_row):
             cell[position] = 4 * (columns.sources[position][row] + columns.offsets[position])
-        cell += group.cells_per_row
+        cell += row_stride_for(group.cells_per_row)
 
 
 cdef void fill_sparse(const Presorted* data, Group* group) noexcept nogil:

@@ -127,12 +127,14 @@ cdef int allocate_features(Sorting* job, Arena arena) except -1:
         n_columns += wants_column(&data.features[j], data.matrix.n_rows)
     cdef uint32_t* order = <uint32_t*>arena.reserve(n_stored, sizeof(uint32_t))
     cdef uint32_t* starts = <uint32_t*>arena.reserve(n_blocks, sizeof(uint32_t))
+    cdef uint16_t* tags = <uint16_t*>arena.reserve(n_blocks, sizeof(uint16_t))
     cdef double* limits = <double*>arena.reserve(2 * n_blocks, sizeof(double))
     cdef uint16_t* column = <uint16_t*>arena.reserve(n_columns * column_length, sizeof(uint16_t))
     for j in range(data.matrix.n_features):
         feature = &data.features[j]
         capacity = block_capacity(job, feature)
         feature.order, feature.starts, feature.lows, feature.highs = order, starts, limits, limits + capacity
+        feature.tags, tags = tags, tags + capacity
         order += feature.n_stored + 1
         starts += capacity
         limits += 2 * capacity
@@ -157,13 +159,15 @@ cdef void sort_feature(void* context, Py_ssize_t j, int thread) noexcept nogil:
     if feature.is_categorical and n_distinct > job.max_levels:
         feature.n_blocks = -1
         return
-    cdef Py_ssize_t n_regular = regular_blocks(job, cutter.n_present)
+    cdef Py_ssize_t block, n_regular = regular_blocks(job, cutter.n_present)
     if not feature.is_categorical and n_distinct > (job.max_bins or 2 * n_regular):
         if job.max_bins:
             plan_bins(&cutter, items.keys, job.max_bins)
         else:
             cutter.block_size, feature.has_interiors = divide_up(cutter.n_present, n_regular), True
     cut_blocks(feature, &cutter, items.keys)
+    for block in range(feature.n_blocks):
+        feature.tags[block] = block | (feature.has_interiors and feature.lows[block] < feature.highs[block]) << 15
     if feature.column:
         fill_column(feature, job.data.matrix.n_rows)
 

@@ -7,7 +7,7 @@ until every earlier store has its address, so reading an entry just in time woul
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from boostcore._core.dataset cimport MOST_COLUMNS, Group
+from boostcore._core.dataset cimport MOST_COLUMNS, Group, row_stride_for
 from boostcore._core.kernels.growth cimport CLASSES, PREFETCH_ROWS
 from boostcore._core.kernels.vector cimport (
     add_to, as_bits, from_bits, inlined_void, load_twice, prefetch, quad, quad_of, splat,
@@ -94,21 +94,22 @@ cdef inline inlined_void add_dense(
 ) noexcept nogil:
     cdef uint64_t[MOST_COLUMNS >> 2] current, upcoming
     cdef Py_ssize_t i, j, row = row_at(run, 0), n_fours = (per_row + 3) >> 2
+    cdef Py_ssize_t stride = row_stride_for(per_row)
     cdef Addend addend
     if Run is ListedRows:
         for i in range(min(run.count, <Py_ssize_t>PREFETCH_ROWS)):
-            prefetch(entries + run.rows[i] * per_row)
+            prefetch(entries + run.rows[i] * stride)
     for j in range(n_fours):
-        upcoming[j] = read_four(entries + row * per_row + 4 * j)
+        upcoming[j] = read_four(entries + row * stride + 4 * j)
     row = row_at(run, 1)
     for i in range(run.count):
         if Run is ListedRows:
-            prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row)
-            if per_row != 4 and per_row != 8:  # others may end in the next cache line
-                prefetch(entries + run.rows[i + PREFETCH_ROWS] * per_row + 4 * n_fours - 1)
+            prefetch(entries + run.rows[i + PREFETCH_ROWS] * stride)
+            if stride < 4 or stride & (stride - 1):  # the row may end in the next cache line
+                prefetch(entries + run.rows[i + PREFETCH_ROWS] * stride + 4 * n_fours - 1)
         for j in range(n_fours):
             current[j] = upcoming[j]
-            upcoming[j] = read_four(entries + row * per_row + 4 * j)
+            upcoming[j] = read_four(entries + row * stride + 4 * j)
         row, addend = row_at(run, i + 2), addend_of(run.pairs + 2 * i, width)
         for j in range(per_row):
             add_entry(cells, entry_in(current[j >> 2], j & 3), addend, width)
@@ -174,5 +175,13 @@ cdef inline void add_run(double* cells, const Group* group, Run run, Width width
         add_dense(cells, group.cells, 10, run, width)
     elif group.cells_per_row == 11:
         add_dense(cells, group.cells, 11, run, width)
+    elif group.cells_per_row == 12:
+        add_dense(cells, group.cells, 12, run, width)
+    elif group.cells_per_row == 13:
+        add_dense(cells, group.cells, 13, run, width)
+    elif group.cells_per_row == 14:
+        add_dense(cells, group.cells, 14, run, width)
+    elif group.cells_per_row == 15:
+        add_dense(cells, group.cells, 15, run, width)
     else:
         add_dense(cells, group.cells, MOST_COLUMNS, run, width)

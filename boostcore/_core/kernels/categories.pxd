@@ -10,12 +10,11 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
-from boostcore._core.dataset cimport Feature
 from boostcore._core.kernels.criteria cimport Node
 from boostcore._core.kernels.growth cimport (
     CLASS_GINI, CLASSES, COUNT, GRADIENT, SPLIT_WEIGHT, SQUARED_GRADIENT, SQUARES, Scratch,
 )
-from boostcore._core.kernels.histogram cimport copy_cell
+from boostcore._core.kernels.cells cimport copy_cell
 from boostcore._core.memory cimport round_up
 from boostcore._core.radix cimport key_of, radix_sort
 
@@ -32,14 +31,14 @@ cdef enum:
 # A feature's levels that have rows in a node. The missing rows are a level too.
 cdef struct Levels:
     const double* cells
-    uint32_t* blocks
+    uint32_t* places  # among the cells
     int count
     int leading_sum  # that they are ordered by: the gradient, or the class whose share differs most between them
     double prior  # infinite if they differ no more than noise does, and so offer no split
 
 
 cdef inline const double* level_cell(const Node* node, const Levels* levels, Py_ssize_t i) noexcept nogil:
-    return levels.cells + <Py_ssize_t>levels.blocks[i] * node.width
+    return levels.cells + <Py_ssize_t>levels.places[i] * node.width
 
 
 cdef inline int first_sum(const Node* node) noexcept nogil:
@@ -110,16 +109,16 @@ cdef inline double estimate_prior(const Node* node, const Levels* levels, Spread
 
 
 cdef inline Levels weigh_levels(
-    const Node* node, const Feature* feature, const double* cells, Scratch* scratch
+    const Node* node, const double* cells, int n_filled, int missing_cell, Scratch* scratch
 ) noexcept nogil:
-    cdef Levels levels = Levels(cells, scratch.levels.rows, 0, first_sum(node), INFINITY)
+    """`missing_cell` is -1 if no row is missing."""
+    cdef Levels levels = Levels(cells, scratch.levels.rows, n_filled + (missing_cell >= 0), first_sum(node), INFINITY)
     cdef Spread spread
     cdef double found = 0, widest = 0
-    cdef Py_ssize_t block
-    cdef int sum
-    for block in range(feature.n_cells):
-        levels.blocks[levels.count] = block
-        levels.count += cells[block * node.width + COUNT] > 0
+    cdef int i, sum
+    for i in range(n_filled):
+        levels.places[i] = i
+    levels.places[n_filled] = missing_cell
     if levels.count < 2:
         return levels
     for sum in range(first_sum(node), end_of_sums(node)):
@@ -175,7 +174,7 @@ cdef inline void shrink_ordered(const Node* node, const Levels* levels, double* 
 
 
 cdef inline void order_levels(const Node* node, const Levels* levels, Scratch* scratch) noexcept nogil:
-    """Sort levels.blocks by their shrunk means, and write their shrunk cells to scratch.ordered_cells."""
+    """Sort levels.places by their shrunk means, and write their shrunk cells to scratch.ordered_cells."""
     cdef Py_ssize_t i, width = node.width, count = levels.count
     cdef int sum = levels.leading_sum
     cdef double centre = centre_of(node, levels, sum), prior = levels.prior

@@ -36,6 +36,8 @@ cdef struct Node:
     double square_unit
     double cost  # taken from every gain
     double least_gain  # a split must gain more
+    double travel_by_magnitude
+    double travel_by_weight
     double slack  # covers the rounding in a bound
     bint is_held  # by the interval or by the direction
     int direction  # of the feature that is being searched
@@ -87,13 +89,14 @@ cdef inline Node describe(const Tree* tree, int leaf) noexcept nogil:
     node.l2 = tree.l2 if node.criterion == SQUARES else 0
     node.inverse_weight = 1 / (node.weight + 2 * node.l2)
     node.cost = node.least_gain = node.slack = 0
+    node.travel_by_magnitude, node.travel_by_weight = node.weight + 2 * node.l2, fabs(node.gradient)
     cdef double magnitude = node.weight if node.criterion == CLASS_GINI else totals[ABSOLUTE_GRADIENT]
     if node.criterion == SQUARES or node.criterion == CLASS_GINI:
         node.cost = node.gradient * node.gradient * (1 / (node.weight + node.l2) - node.inverse_weight)
         node.least_gain = 1e-20 * magnitude * magnitude * node.inverse_weight  # less is the grid's noise
         node.slack = 1e-13 * magnitude * (node.weight + 2 * node.l2)
     elif node.criterion == SIGN_ERROR:
-        node.cost = fabs(node.gradient)
+        node.cost, node.travel_by_magnitude, node.travel_by_weight = fabs(node.gradient), 2, 0
         if leaf == 0 and tree.n_leaves == 1 and tree.batch.settings.max_leaves == 2:
             node.least_gain = -INFINITY  # a stump votes both ways, even where a constant would do as well
     else:
@@ -127,9 +130,7 @@ cdef inline quad leverage(const Node* node, quad weight) noexcept nogil:
 
 
 cdef inline quad travel(const Node* node, quad magnitude, quad weight) noexcept nogil:
-    if node.criterion == SIGN_ERROR:
-        return magnitude + magnitude
-    return magnitude * splat(node.weight + 2 * node.l2) + weight * splat(fabs(node.gradient))
+    return magnitude * splat(node.travel_by_magnitude) + weight * splat(node.travel_by_weight)
 
 
 cdef inline quad gain_from(const Node* node, quad difference, quad leverage) noexcept nogil:

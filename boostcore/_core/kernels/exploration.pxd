@@ -3,54 +3,74 @@
 from libc.math cimport INFINITY
 
 from boostcore._core.dataset cimport Group
-from boostcore._core.kernels.growth cimport AFTER_THE_BLOCK, COUNT, Candidate, Finding, feature_bounds
-from boostcore._core.kernels.histogram cimport sum_cells
-from boostcore._core.kernels.search cimport Search, cell_at, is_better, scan_side, try_random_edge, turn_to
+from boostcore._core.kernels.growth cimport COUNT, Candidate, Finding
+from boostcore._core.kernels.cells cimport sum_cells
+from boostcore._core.kernels.scan cimport Extremes
+from boostcore._core.kernels.search cimport Search, cell_at, scan_side, try_edge, try_random_edge, turn_to
 from boostcore._core.kernels.vector cimport larger, largest_lane, load, quad, splat
-from boostcore._core.kernels.walk cimport walk_block
+from boostcore._core.kernels.walk cimport LONGEST_STRETCH, USUAL_MEMBERS, order_of, walk_blocks
 
 
-cdef inline void try_edge(const Search* search, int block, bint missing_left, Candidate* best) noexcept nogil:
-    cdef double left_rows = search.scratch.left[COUNT] + cell_at(search, block)[COUNT]
-    cdef Candidate edge = Candidate(
-        search.scratch.gains[block], left_rows, search.index, missing_left, block, AFTER_THE_BLOCK
-    )
-    if edge.gain > -INFINITY and cell_at(search, block)[COUNT] and is_better(&edge, best):
-        best[0] = edge
+cdef inline void try_best_edge(const Search* search, double gain, bint missing_left, Candidate* best) noexcept nogil:
+    cdef double left_rows = search.scratch.left[COUNT]
+    cdef int block
+    for block in range(search.blocks.count):
+        left_rows += cell_at(search, block)[COUNT]
+        if search.scratch.gains[block] == gain:
+            try_edge(search, gain, left_rows, missing_left, block, best)
+            return
+
+
+cdef inline int end_of_run(const Search* search, int first, double floor, double ceiling) noexcept nogil:
+    """Neighbouring blocks are walked together, if they make one stretch."""
+    cdef double n_members = cell_at(search, first)[COUNT]
+    cdef int cell
+    for cell in range(first + 1, search.blocks.count):
+        n_members += cell_at(search, cell)[COUNT]
+        if n_members >= USUAL_MEMBERS or not floor <= search.scratch.bounds[cell] <= ceiling or (
+            2 * order_of(search, first, cell + 1).count > LONGEST_STRETCH
+        ):
+            return cell
+    return search.blocks.count
+
+
+cdef inline double walk_insides(
+    Search* search, bint missing_left, double floor, double ceiling, Candidate* best
+) noexcept nogil:
+    cdef const double* bounds = search.scratch.bounds
+    cdef quad below = splat(-INFINITY)
+    cdef int block = 0, n_summed = 0
+    while block < search.blocks.count:
+        if block % 4 == 0 and largest_lane(load(bounds + block)) < floor:
+            below, block = larger(below, load(bounds + block)), block + 4
+        elif bounds[block] < floor:
+            below, block = larger(below, splat(bounds[block])), block + 1
+        elif bounds[block] > ceiling:
+            block += 1
+        else:
+            sum_cells(search.scratch.left, cell_at(search, n_summed), block - n_summed, search.node.width)
+            n_summed = end_of_run(search, block, floor, ceiling)
+            walk_blocks(search, block, n_summed, missing_left, best)
+            block, floor = n_summed, max(floor, best.gain)
+    return largest_lane(below)
 
 
 cdef inline double explore_side(
-    const Search* search, bint missing_left, double floor, double ceiling, Candidate* best
+    Search* search, bint missing_left, double floor, double ceiling, Candidate* best
 ) noexcept nogil:
     """Examine the edges and insides that can gain from `floor` to `ceiling`; return the largest gain below."""
-    cdef const double* gains = search.scratch.gains
-    cdef const double* bounds = search.scratch.bounds if search.blocks.lows else NULL
-    cdef quad most, below = splat(-INFINITY)
-    cdef int first, block, n_summed = 0
-    scan_side(search, missing_left, floor)
-    for first in range(0, search.blocks.count, 4):
-        most = larger(load(gains + first), load(bounds + first)) if bounds else load(gains + first)
-        if largest_lane(most) < floor:
-            below = larger(below, most)
-            continue
-        for block in range(first, first + 4):
-            sum_cells(search.scratch.left, cell_at(search, n_summed), block - n_summed, search.node.width)
-            n_summed = block
-            if bounds and bounds[block] < floor:
-                below = larger(below, splat(bounds[block]))
-            elif bounds and bounds[block] <= ceiling:
-                walk_block(search, block, missing_left, best)
-            if gains[block] < floor:
-                below = larger(below, splat(gains[block]))
-            else:
-                try_edge(search, block, missing_left, best)
-            floor = max(floor, best.gain)
-    return largest_lane(below)
+    cdef Extremes found = scan_side(search, missing_left, floor)
+    if found.gain >= floor:
+        try_best_edge(search, found.gain, missing_left, best)
+        floor, found.gain = found.gain, -INFINITY
+    if not search.blocks.have_insides:
+        return found.gain
+    return max(found.gain, walk_insides(search, missing_left, floor, ceiling, best))
 
 
 cdef inline Finding explore_group(Search* search, const Group* group, double floor) noexcept nogil:
     """Find the group's best split if it gains at least `floor`, and lower the features' bounds."""
-    cdef double* bounds = feature_bounds(search.tree, search.leaf)
+    cdef double* bounds = search.histogram.bounds
     cdef Finding found = Finding(search.tree.leaves[search.leaf].best, -INFINITY, -INFINITY)
     cdef double ceiling
     cdef int i, index, side

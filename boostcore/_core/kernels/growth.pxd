@@ -36,7 +36,7 @@ cdef enum:
     PREFETCH_ROWS = 48  # how far ahead a list of rows is read; what lies past its end is only ever prefetched
     ROW_LIST = CHUNK + PREFETCH_ROWS  # room for a chunk's selected rows, which are also written a few past the end
     LEAF_MASK = 0x7FFF  # the top bit of a row's leaf marks it as out of the sample
-    AFTER_THE_BLOCK = 0x7FFFFFFF  # in place of a candidate's position
+    AT_AN_EDGE = 0x7FFFFFFF  # in place of a candidate's rows
     BAD_STATISTICS = -1  # in place of a tree's leaf count
 
 
@@ -76,21 +76,37 @@ cdef struct Source:
     const int8_t* directions  # by slot, or NULL
 
 
-# The rows before `position` in the feature's order go left; so do the blocks before `block`.
+# A threshold between two rows or, at an edge, after the leaf's cell of this number.
 cdef struct Candidate:
     double gain
     double left_rows
     int feature
     bint missing_left
-    int block
-    uint32_t position
+    int cell
+    uint32_t last_left
+    uint32_t first_right
+
+
+# The leader among some leaves.
+cdef struct Standing:
+    double promise
+    double reached  # by any of them
+    int leaf
+
+
+# A feature's cells start at its first_cell, but only its blocks with rows have one. The missing block keeps its place.
+cdef struct Histogram:
+    double* cells
+    double* bounds  # `unexplored` for each feature
+    int32_t* n_filled  # blocks, for each feature
+    uint16_t* tags  # of each cell's block
 
 
 cdef struct Leaf:
     Candidate best
     double reached  # a gain that some split is known to reach
     double unexplored  # no split that is still to be examined gains more
-    double* histogram  # the cells, then `unexplored` for each feature; NULL if the pool took it back
+    double* histogram  # see `parts_of`; NULL if the pool took it back
     uint64_t seed
     int depth
     int last_split  # on its path, or -1
@@ -116,14 +132,25 @@ cdef struct Finding:
     double unexplored
 
 
+# What a scan knows of the edge after each block. Each array has four more places before its first.
+cdef struct Running:
+    double* gradient
+    double* weight
+    double* magnitude
+    double* count
+    double* difference
+    double* leverage
+
+
 # One for each thread.
 cdef struct Scratch:
+    double* sheet  # a cell for every block of one group, all zero between uses
     double* gains  # of the edge after each block
     double* bounds  # on the gains inside each block
     double* left  # a cell
-    double* running  # three cells
+    double* cells  # three of them
+    Running running
     double* ordered_cells
-    uint32_t* filled_blocks
     Keyed levels
     Keyed spare_levels
     uint8_t* goes_right
@@ -145,6 +172,7 @@ cdef struct Tree:
     double square_unit  # of SQUARED_GRADIENT, in squared grid units
 
     # The rows of one node, by chunk.
+    int n_listed_chunks
     uint32_t* rows
     double* row_pairs
     Py_ssize_t* chunk_counts
@@ -156,9 +184,11 @@ cdef struct Tree:
     Leaf* leaves
     double* totals
     int n_leaves
+    Standing* standings  # a tournament: the winner of places 2i and 2i + 1 is at i
     double* histogram_pool
     double** free_histograms
     int n_free
+    int next_to_lose  # its histogram
     Finding* findings  # two for each group
     Split* splits
     int* earlier_splits  # for each split, the one before it on its path, or -1
@@ -184,6 +214,7 @@ cdef struct Batch:
 
     Tree* trees
     int n_trees_at_once
+    int first_standing  # the place of leaf 0
     int n_histograms
     Py_ssize_t histogram_size
     Scratch* scratch
@@ -206,8 +237,15 @@ cdef inline double* totals_of(const Tree* tree, int leaf) noexcept nogil:
     return tree.totals + <Py_ssize_t>leaf * (tree.batch.width + N_EXTRAS)
 
 
+cdef inline Histogram parts_of(const Batch* batch, double* histogram) noexcept nogil:
+    cdef Py_ssize_t n_features = batch.data.matrix.n_features
+    cdef double* bounds = histogram + batch.data.n_cells * batch.width
+    cdef int32_t* n_filled = <int32_t*>(bounds + n_features)
+    return Histogram(histogram, bounds, n_filled, <uint16_t*>(n_filled + n_features))
+
+
 cdef inline double* feature_bounds(const Tree* tree, int leaf) noexcept nogil:
-    return tree.leaves[leaf].histogram + tree.batch.data.n_cells * tree.batch.width
+    return parts_of(tree.batch, tree.leaves[leaf].histogram).bounds
 
 
 cdef inline bint limits_features(const Batch* batch) noexcept nogil:

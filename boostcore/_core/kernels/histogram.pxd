@@ -1,149 +1,150 @@
-"""Build one group's part of a node's histogram, and add and subtract cells."""
+"""Move a sheet's sums into a leaf's histogram, and take them from its parent's for its sibling.
 
-from libc.stdint cimport uint16_t
-from libc.string cimport memset
+A histogram has no cells for blocks without rows. A child has rows only where its parent does, so a small node costs
+time for its own rows' blocks alone, however many the features have.
+"""
 
-from boostcore._core.dataset cimport ROW_MASK, Feature, Fold, Group
-from boostcore._core.kernels.accumulate cimport (
-    AllRows, ListedRows, Plain, Width, WithClasses, add_entry, add_run, addend_of,
-)
-from boostcore._core.kernels.growth cimport CHUNK, COUNT, ROW_LIST, Batch, Tree, has_classes, rows_in_chunk, totals_of
-from boostcore._core.kernels.vector cimport add_to, load, quad, splat, store
+from libc.stdint cimport int32_t, uint16_t, uint64_t
+from libc.string cimport memcpy, memset
 
-
-# One of several equal shares of the chunks.
-cdef struct Part:
-    int index
-    int count
+from boostcore._core.dataset cimport BLOCK_MASK, Feature, Group
+from boostcore._core.kernels.growth cimport COUNT, Batch, Histogram, parts_of
+from boostcore._core.kernels.sheet cimport fold_bundles
+from boostcore._core.kernels.vector cimport inlined_void, load, quad, splat, store
 
 
-cdef inline void sum_cells(double* target, const double* cells, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
-    """Add a number of adjacent cells to one."""
+# One feature's share of a histogram.
+cdef struct Cells:
+    double* sums
+    uint16_t* tags
+    Py_ssize_t count
+
+
+cdef inline Cells cells_of(const Histogram* histogram, const Feature* feature, Py_ssize_t width) noexcept nogil:
+    return Cells(histogram.cells + feature.first_cell * width, histogram.tags + feature.first_cell, 0)
+
+
+cdef inline uint64_t count_bits_of(const double* cell) noexcept nogil:
+    """Integers compare sooner, and no count is a negative zero."""
+    cdef uint64_t bits = 0
+    memcpy(&bits, cell + COUNT, sizeof(bits))
+    return bits
+
+
+cdef inline Py_ssize_t list_filled(
+    const double* sheet, const Feature* feature, uint16_t* tags, Py_ssize_t width
+) noexcept nogil:
+    """The zero block is listed in any case, since it may be still to derive."""
+    cdef const uint16_t* all_tags = feature.tags
+    cdef Py_ssize_t block, count = 0, zero_block = feature.zero_block
+    for block in range(feature.n_blocks):
+        tags[count] = all_tags[block]
+        count += (count_bits_of(sheet + block * width) != 0) | (block == zero_block)
+    return count
+
+
+cdef inline inlined_void derive_zero_block(
+    double* sheet, const Feature* feature, Cells parent, const double* totals, Py_ssize_t width
+) noexcept nogil:
     cdef Py_ssize_t i, cell
-    cdef const double* at
-    cdef quad total
+    cdef quad even, odd
     for i in range(0, width, 4):
-        total = load(target + i)
-        for cell in range(0, count & ~3, 4):
-            at = cells + cell * width + i
-            total = total + ((load(at) + load(at + width)) + (load(at + 2 * width) + load(at + 3 * width)))
-        for cell in range(count & ~3, count):
-            total = total + load(cells + cell * width + i)
-        store(target + i, total)
-
-
-cdef inline void add(double* target, const double* values, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(0, count, 4):
-        add_to(target + i, load(values + i))
-
-
-cdef inline void copy_cell(double* target, const double* cell, Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t i
-    store(target, load(cell))
-    for i in range(4, width, 4):
-        store(target + i, load(cell + i))
-
-
-cdef inline void subtract(double* target, const double* values, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(0, count, 4):
-        store(target + i, load(target + i) - load(values + i))
-
-
-cdef inline void fold_bundles(double* cells, const Group* group, Py_ssize_t width) noexcept nogil:
-    """A block's folds are adjacent, so its sum can stay in a register."""
-    cdef const Fold* folds = group.folds
-    cdef Py_ssize_t part, i, block, n_folds = group.n_folds
-    cdef quad joint, total
-    for part in range(0, width, 4):
-        i = 0
-        while i < n_folds:
-            block, total = folds[i].block, splat(0)
-            while i < n_folds and folds[i].block == block:
-                joint = load(cells + folds[i].joint * width + part)
-                add_to(cells + folds[i].parent * width + part, joint)
-                total = total + joint
-                i += 1
-            store(cells + block * width + part, total)
-
-
-cdef inline void derive_zero_block(
-    double* cells, const Feature* feature, const double* totals, Py_ssize_t width
-) noexcept nogil:
-    cdef Py_ssize_t i, block
-    cdef const double* cell
-    cdef quad rest
-    for i in range(0, width, 4):
-        rest = load(totals + i)
-        for block in range(0, feature.n_blocks, 4):
-            cell = cells + block * width + i
-            rest = rest - ((load(cell) + load(cell + width)) + (load(cell + 2 * width) + load(cell + 3 * width)))
+        even = odd = splat(0)
         if feature.missing_block >= 0:
-            rest = rest - load(cells + feature.missing_block * width + i)
-        store(cells + feature.zero_block * width + i, rest)
+            odd = load(sheet + feature.missing_block * width + i)
+        for cell in range(parent.count):
+            even, odd = odd + load(sheet + (parent.tags[cell] & BLOCK_MASK) * width + i), even
+        store(sheet + feature.zero_block * width + i, load(totals + i) - (even + odd))
 
 
-cdef inline void add_by_feature(
-    double* cells, const Tree* tree, const Group* group, int leaf, Width width
+cdef inline inlined_void move_cell(
+    double* source, double* child, const double* parent, double* sibling, Py_ssize_t width, bint has_parent
 ) noexcept nogil:
-    cdef const Feature* feature
-    cdef Py_ssize_t i, block, at, row
-    cdef uint16_t entry
-    for i in range(group.n_features):
-        feature = &tree.batch.data.features[group.features[i]]
-        for block in range(feature.n_cells):
-            entry = 4 * (feature.first_cell - group.first_cell + block)
-            for at in range(feature.starts[block], feature.starts[block + 1]):
-                row = feature.order[at] & ROW_MASK
-                if tree.leaf_of_row[row] == leaf:
-                    add_entry(cells, entry, addend_of(tree.pairs + 2 * row, width), width)
+    cdef Py_ssize_t i
+    cdef quad sums
+    for i in range(0, width, 4):
+        sums = load(source + i)
+        if has_parent:
+            store(sibling + i, load(parent + i) - sums)
+        store(child + i, sums)
+        store(source + i, splat(0))
 
 
-cdef inline void add_leaf(
-    double* cells, const Tree* tree, const Group* group, int leaf, Part part, Width width
+cdef inline inlined_void pad(Cells cells, int32_t* n_filled, Py_ssize_t width) noexcept nogil:
+    """Scans read whole quads of cells."""
+    cdef Py_ssize_t cell, i
+    n_filled[0] = cells.count
+    for cell in range(cells.count, (cells.count + 3) & ~3):
+        cells.tags[cell] = 0
+        for i in range(0, width, 4):
+            store(cells.sums + cell * width + i, splat(0))
+
+
+cdef inline inlined_void move_feature(
+    double* sheet, const Feature* feature, Py_ssize_t index, const Histogram* into, const Histogram* parents,
+    const double* totals, Py_ssize_t width, bint has_parent,
 ) noexcept nogil:
-    """Unless the leaf holds every row, its rows must be the ones listed last."""
-    cdef const Batch* batch = tree.batch
-    cdef Py_ssize_t chunk, start, n_chunks = batch.n_chunks
-    cdef AllRows every_row
-    cdef ListedRows listed
-    if not group.cells:
-        if part.index == 0:
-            add_by_feature(cells, tree, group, leaf, width)
-        return
-    for chunk in range(part.index * n_chunks // part.count, (part.index + 1) * n_chunks // part.count):
-        if totals_of(tree, leaf)[COUNT] == batch.data.matrix.n_rows:
-            start = chunk * CHUNK
-            every_row = AllRows(start, rows_in_chunk(batch, chunk), tree.pairs + 2 * start)
-            add_run(cells, group, every_row, width)
-        elif tree.chunk_counts[chunk]:
-            start = chunk * ROW_LIST
-            listed = ListedRows(tree.rows + start, tree.chunk_counts[chunk], tree.row_pairs + 2 * start)
-            add_run(cells, group, listed, width)
-
-
-cdef inline void fill_group(
-    double* histogram, const Tree* tree, const Group* group, int leaf, Part part
-) noexcept nogil:
-    """Set the cells that rows add to, from a part of the leaf's rows."""
-    cdef const Batch* batch = tree.batch
-    cdef double* cells = histogram + group.first_cell * batch.width
-    memset(cells, 0, <size_t>group.n_cells * batch.width * sizeof(double))
-    if has_classes(batch):
-        add_leaf(cells, tree, group, leaf, part, WithClasses(batch.width // 4))
+    """Each cell is written to both children, and kept by those with rows there, so that nothing is mispredicted."""
+    cdef Cells child = cells_of(into, feature, width), sibling, parent
+    cdef Py_ssize_t cell, at = feature.missing_block * width
+    cdef uint16_t tag
+    cdef double* source
+    cdef bint in_child, in_sibling
+    if has_parent:
+        sibling = cells_of(parents, feature, width)
+        parent = Cells(sibling.sums, sibling.tags, parents.n_filled[index])
     else:
-        add_leaf(cells, tree, group, leaf, part, Plain(0))
+        parent = Cells(NULL, child.tags, list_filled(sheet, feature, child.tags, width))
+    if feature.derives_zero:
+        derive_zero_block(sheet, feature, parent, totals, width)
+    for cell in range(parent.count):
+        tag = parent.tags[cell]
+        source = sheet + (tag & BLOCK_MASK) * width
+        in_child = count_bits_of(source) != 0
+        in_sibling = has_parent and count_bits_of(source) != count_bits_of(parent.sums + cell * width)
+        move_cell(
+            source, child.sums + child.count * width, parent.sums + cell * width, sibling.sums + sibling.count * width,
+            width, has_parent,
+        )
+        child.tags[child.count] = tag
+        child.count += in_child
+        if has_parent:
+            sibling.tags[sibling.count] = tag
+            sibling.count += in_sibling
+    if at >= 0:
+        move_cell(sheet + at, child.sums + at, parent.sums + at, sibling.sums + at, width, has_parent)
+    pad(child, into.n_filled + index, width)
+    if has_parent:
+        pad(sibling, parents.n_filled + index, width)
 
 
-cdef inline void complete_group(const Tree* tree, const Group* group, int leaf) noexcept nogil:
-    """Set the cells that follow from the filled ones."""
-    cdef const Batch* batch = tree.batch
-    cdef double* histogram = tree.leaves[leaf].histogram
+cdef inline inlined_void move_group(
+    double* sheet, const Batch* batch, const Group* group, double* histogram, double* parents_histogram,
+    const double* totals, Py_ssize_t width, bint has_parent,
+) noexcept nogil:
+    cdef Histogram into = parts_of(batch, histogram), parents
     cdef const Feature* feature
     cdef Py_ssize_t i
-    fold_bundles(histogram + group.first_cell * batch.width, group, batch.width)
+    if has_parent:
+        parents = parts_of(batch, parents_histogram)
     for i in range(group.n_features):
         feature = &batch.data.features[group.features[i]]
-        if feature.derives_zero:
-            derive_zero_block(histogram + feature.first_cell * batch.width, feature, totals_of(tree, leaf), batch.width)
+        move_feature(
+            sheet + (feature.first_cell - group.first_cell) * width, feature, group.features[i], &into, &parents,
+            totals, width, has_parent,
+        )
+
+
+cdef inline void empty_sheet(
+    double* sheet, const Batch* batch, const Group* group, double* histogram, double* parents, const double* totals
+) noexcept nogil:
+    """The parent's histogram, unless it is NULL, becomes the sibling's. `totals` are the leaf's."""
+    cdef Py_ssize_t width = batch.width, n_joint_cells = group.n_cells - group.n_feature_cells
+    fold_bundles(sheet, group, width)
+    memset(sheet + group.n_feature_cells * width, 0, n_joint_cells * width * sizeof(double))
+    if width > 4:  # constants let the compiler drop the inner loops and tests
+        move_group(sheet, batch, group, histogram, parents, totals, width, parents != NULL)
+    elif parents:
+        move_group(sheet, batch, group, histogram, parents, totals, 4, True)
+    else:
+        move_group(sheet, batch, group, histogram, parents, totals, 4, False)

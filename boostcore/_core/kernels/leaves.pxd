@@ -1,14 +1,19 @@
 """Keep what is known about each leaf's best split: build its histogram, bound its gains, explore them."""
 
 from libc.math cimport INFINITY, nextafter
+from libc.string cimport memset
 
 from boostcore._core.dataset cimport Group, Presorted
+from boostcore._core.kernels.cells cimport add
 from boostcore._core.kernels.criteria cimport Node, describe, is_pure
 from boostcore._core.kernels.exploration cimport explore_group
 from boostcore._core.kernels.features cimport choose_features
 from boostcore._core.kernels.growth cimport Batch, Finding, Leaf, Tree, limits_features
-from boostcore._core.kernels.histogram cimport Part, add, complete_group, fill_group, subtract
+from boostcore._core.kernels.histogram cimport empty_sheet
+from boostcore._core.kernels.pool cimport free_histogram, release_histogram, take_histogram
 from boostcore._core.kernels.search cimport Search, bound_group, is_better, no_candidate, start_search
+from boostcore._core.kernels.sheet cimport Part, fill_sheet
+from boostcore._core.kernels.standings cimport promise, update_standings
 from boostcore._core.team cimport share, threads_per_task
 
 
@@ -22,8 +27,8 @@ cdef struct Family:
     int size
     int[2] leaves
     Node[2] nodes
-    bint[2] may_split
-    int n_parts  # into which the listed rows are divided, each with a histogram of its own
+    bint[2] is_searched
+    int n_parts  # into which the listed rows are divided, each with sheets of its own
 
 
 cdef struct Exploration:
@@ -33,35 +38,14 @@ cdef struct Exploration:
     double floor
 
 
-cdef inline double promise(const Leaf* leaf) noexcept nogil:
-    """No split of the leaf gains more."""
-    return max(leaf.best.gain, leaf.unexplored)
-
-
 cdef inline void forget_splits(Leaf* leaf) noexcept nogil:
     leaf.best = no_candidate()
     leaf.reached = leaf.unexplored = -INFINITY
 
 
-cdef inline void release_histogram(Tree* tree, Leaf* leaf) noexcept nogil:
-    if leaf.histogram:
-        tree.free_histograms[tree.n_free] = leaf.histogram
-        tree.n_free += 1
-        leaf.histogram = NULL
-
-
-cdef inline double* take_histogram(Tree* tree, int spared) noexcept nogil:
-    """When the pool is empty, the least promising leaf gives its histogram up."""
-    cdef Leaf* loser = NULL
-    cdef int leaf
-    if not tree.n_free:
-        for leaf in range(tree.n_leaves):
-            if leaf != spared and tree.leaves[leaf].histogram:
-                if not loser or promise(&tree.leaves[leaf]) < promise(loser):
-                    loser = &tree.leaves[leaf]
-        release_histogram(tree, loser)
-    tree.n_free -= 1
-    return tree.free_histograms[tree.n_free]
+cdef inline bint is_decided(const Leaf* leaf) noexcept nogil:
+    """Whether its best split is known."""
+    return leaf.unexplored < leaf.best.gain
 
 
 cdef inline int count_parts(const Tree* tree, double n_adds) noexcept nogil:
@@ -71,18 +55,21 @@ cdef inline int count_parts(const Tree* tree, double n_adds) noexcept nogil:
     return max(1, <int>min(worthwhile, threads_per_task(batch.pool), batch.n_chunks, tree.n_free + 1))
 
 
-cdef inline double* histogram_of_part(const Family* family, int part) noexcept nogil:
-    """All but the first are borrowed from the free ones."""
+cdef inline double* sheet_of_part(const Family* family, int part, const Group* group) noexcept nogil:
+    """They borrow the memory of the leaf's histogram and of free ones."""
     cdef const Tree* tree = family.tree
-    return tree.free_histograms[tree.n_free - part] if part else tree.leaves[family.leaves[0]].histogram
+    cdef double* memory = tree.free_histograms[tree.n_free - part] if part else tree.leaves[family.leaves[0]].histogram
+    return memory + group.first_cell * tree.batch.width
 
 
 cdef inline void fill_part(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Family* family = <Family*>context
-    cdef const Presorted* data = family.tree.batch.data
-    cdef Part part = Part(index // data.n_groups, family.n_parts)
-    cdef const Group* group = &data.groups[index % data.n_groups]
-    fill_group(histogram_of_part(family, part.index), family.tree, group, family.leaves[0], part)
+    cdef const Batch* batch = family.tree.batch
+    cdef Part part = Part(index // batch.data.n_groups, family.n_parts)
+    cdef const Group* group = &batch.data.groups[index % batch.data.n_groups]
+    cdef double* sheet = sheet_of_part(family, part.index, group)
+    memset(sheet, 0, <size_t>group.n_cells * batch.width * sizeof(double))
+    fill_sheet(sheet, family.tree, group, family.leaves[0], part)
 
 
 cdef inline void survey_group(void* context, Py_ssize_t index, int thread) noexcept nogil:
@@ -90,18 +77,17 @@ cdef inline void survey_group(void* context, Py_ssize_t index, int thread) noexc
     cdef Family* family = <Family*>context
     cdef Tree* tree = family.tree
     cdef const Group* group = &tree.batch.data.groups[index]
-    cdef double* built = tree.leaves[family.leaves[0]].histogram
-    cdef Py_ssize_t width = tree.batch.width, start = group.first_cell * width, member, part
+    cdef double* sheet = tree.batch.scratch[thread].sheet
+    cdef double* parents = tree.leaves[family.leaves[1]].histogram if family.size == 2 else NULL
+    cdef Py_ssize_t member, part
     cdef Search search
     if family.n_parts == 1:
-        fill_part(context, index, thread)
-    for part in range(1, family.n_parts):
-        add(built + start, histogram_of_part(family, part) + start, group.n_cells * width)
-    complete_group(tree, group, family.leaves[0])
+        fill_sheet(sheet, tree, group, family.leaves[0], Part(0, 1))
+    for part in range(family.n_parts if family.n_parts > 1 else 0):
+        add(sheet, sheet_of_part(family, part, group), <Py_ssize_t>group.n_cells * tree.batch.width)
+    empty_sheet(sheet, tree.batch, group, tree.leaves[family.leaves[0]].histogram, parents, family.nodes[0].totals)
     for member in range(family.size):
-        if family.may_split[member]:
-            if member:
-                subtract(tree.leaves[family.leaves[1]].histogram + start, built + start, group.n_feature_cells * width)
+        if family.is_searched[member]:
             search = start_search(tree, family.leaves[member], &family.nodes[member], thread)
             tree.findings[2 * index + member] = bound_group(&search, group)
 
@@ -131,32 +117,41 @@ cdef inline void collect_findings(Tree* tree, int number, const Node* node, int 
         if found.unexplored > node.least_gain:
             leaf.unexplored = max(leaf.unexplored, found.unexplored)
     leaf.reached = max(leaf.reached, leaf.best.gain)
+    update_standings(tree, number)
 
 
-cdef inline void survey(Tree* tree, int listed, int sibling) noexcept nogil:
-    """Build the listed leaf's histogram, subtract it for the sibling (-1 for none), and bound both."""
+cdef inline bint may_split(const Tree* tree, int leaf, const Node* node) noexcept nogil:
+    return (
+        tree.leaves[leaf].depth < tree.batch.settings.max_depth and node.count >= 2 * node.min_rows
+        and not is_pure(node) and node.lowest < node.highest
+    )
+
+
+cdef inline void survey(Tree* tree, int listed, int sibling, double* parents_histogram) noexcept nogil:
+    """Build the listed leaf's histogram and, unless the sibling is -1, the sibling's. Bound both."""
     cdef Family family
     cdef int member, leaf
+    cdef bint is_needed = False
     family.tree, family.size = tree, 1 + (sibling >= 0)
-    family.leaves[0], family.leaves[1], family.may_split[1] = listed, sibling, False
+    family.leaves[0], family.leaves[1] = listed, sibling
     for member in range(family.size):
         leaf = family.leaves[member]
         family.nodes[member] = describe(tree, leaf)
-        family.may_split[member] = (
-            tree.leaves[leaf].depth < tree.batch.settings.max_depth
-            and family.nodes[member].count >= 2 * tree.batch.settings.min_rows
-            and not is_pure(&family.nodes[member])
-            and tree.leaves[leaf].lowest < tree.leaves[leaf].highest
-        )
-    if family.may_split[0] or family.may_split[1]:
-        tree.leaves[listed].histogram = take_histogram(tree, sibling)
-        for member in range(family.size):
-            if family.may_split[member] and limits_features(tree.batch):
-                choose_features(tree, family.leaves[member])
-        survey_groups(&family)
+        is_needed |= may_split(tree, leaf, &family.nodes[member])
+        family.is_searched[member] = may_split(tree, leaf, &family.nodes[member]) and not is_decided(&tree.leaves[leaf])
+    if not is_needed:
+        free_histogram(tree, parents_histogram)
+        return
+    tree.leaves[listed].histogram = take_histogram(tree)
+    if sibling >= 0:  # only now, or the pool could have taken it back
+        tree.leaves[sibling].histogram = parents_histogram
+    for member in range(family.size if limits_features(tree.batch) else 0):
+        if family.is_searched[member]:
+            choose_features(tree, family.leaves[member])
+    survey_groups(&family)
     for member in range(family.size):
         leaf = family.leaves[member]
-        if family.may_split[member]:
+        if family.is_searched[member]:
             collect_findings(tree, leaf, &family.nodes[member], member)
         if promise(&tree.leaves[leaf]) == -INFINITY:
             release_histogram(tree, &tree.leaves[leaf])

@@ -10,14 +10,15 @@ from libc.string cimport memcpy
 
 from boostcore._core.dataset cimport ROW_MASK, Feature
 from boostcore._core.kernels.growth cimport (
-    CHUNK, COUNT, LEAF_HESSIAN, LEAF_MASK, PREFETCH_ROWS, ROW_LIST, SAMPLE_WEIGHT, SQUARED_GRADIENT, Batch, Tree,
-    rows_in_chunk, totals_of,
+    CHUNK, COUNT, LEAF_HESSIAN, LEAF_MASK, ROW_LIST, SAMPLE_WEIGHT,
+    SQUARED_GRADIENT, Batch, Split, Tree, rows_in_chunk, totals_of,
 )
 from boostcore._core.kernels.statistics cimport add_up_chunks, sum_of_squares, total_pairs, totals_of_chunk
 from boostcore._core.kernels.vector cimport (
-    SHORTS, Span, equal_bits, equal_shorts, is_inside, list_bits, load_shorts, mask_bits, outside, prefetch, shorts,
+    SHORTS, Span, equal_bits, equal_shorts, likely, list_bits, load_shorts, mask_bits, outside, prefetch, shorts,
     span_of, splat_shorts, store_shorts,
 )
+from boostcore._core.matrix cimport stored_value
 from boostcore._core.memory cimport divide_up
 from boostcore._core.team cimport share
 
@@ -26,7 +27,8 @@ cdef enum:
     ROWS_IN_CACHE = 65_536  # their pairs take 1 MB
     ROWS_FOR_A_MEMBER = 32  # that the vector pass gets through in the time that one member takes
     FEWEST_SPLITS_LEFT = 32  # for a list to repay its making
-    SHORTEST_SLICE = 64
+    SHORTEST_SLICE = 512
+    BY_VALUE = 2  # in `goes_right`, for members in the block that the threshold cuts
 
 
 cdef struct Move:
@@ -38,6 +40,7 @@ cdef struct Move:
     Span span
     uint16_t listed  # the leaf whose rows are then listed
     const uint8_t* goes_right  # by block, in place of the span; only if every row is in the sample
+    const Split* split
 
 
 cdef inline void flip_positions(
@@ -147,9 +150,18 @@ cdef inline void keep_members(Tree* tree, int leaf) noexcept nogil:
     """Copy the listed rows. No row is kept twice, since a leaf's children share its list."""
     cdef Py_ssize_t chunk
     tree.leaves[leaf].members = tree.members + tree.n_members
-    for chunk in range(tree.batch.n_chunks):
+    for chunk in range(tree.n_listed_chunks):
         memcpy(tree.members + tree.n_members, tree.rows + chunk * ROW_LIST, tree.chunk_counts[chunk] * sizeof(uint32_t))
         tree.n_members += tree.chunk_counts[chunk]
+
+
+cdef inline bint member_leaves(const Move* move, Py_ssize_t row) noexcept nogil:
+    if not move.goes_right:  # the order has been walked, and only a flip of everything may be left
+        return (move.tree.leaf_of_row[row] == move.child) != (move.column != NULL)
+    cdef uint8_t side = move.goes_right[move.column[row]]
+    if likely(side != BY_VALUE):
+        return side
+    return stored_value(&move.tree.batch.data.matrix, row, move.split.feature) > move.split.threshold
 
 
 cdef inline Py_ssize_t divide_members(Move move, Py_ssize_t count) noexcept nogil:
@@ -157,29 +169,29 @@ cdef inline Py_ssize_t divide_members(Move move, Py_ssize_t count) noexcept nogi
     cdef uint16_t* leaves = move.tree.leaf_of_row
     cdef uint32_t* members = move.tree.leaves[move.parent].members
     cdef uint32_t* leaving = move.tree.rows
-    cdef Py_ssize_t i, row, n_staying = 0
-    cdef bint flips = False
+    cdef uint8_t* flips = <uint8_t*>move.tree.row_pairs
+    cdef Py_ssize_t i, n_staying = 0
+    for i in range(count):  # apart from the next loop, whose stores would hold these reads up
+        flips[i] = member_leaves(&move, members[i])
     for i in range(count):
-        row = members[i]
-        prefetch(leaves + members[i + PREFETCH_ROWS])
-        if move.column:
-            prefetch(move.column + members[i + PREFETCH_ROWS])
-            flips = move.goes_right[move.column[row]] if move.goes_right else is_inside(move.column[row], move.span)
-        leaves[row] ^= flips * (move.parent ^ move.child)
-        members[n_staying] = leaving[i - n_staying] = row
-        n_staying += leaves[row] == move.parent
-    memcpy(members + n_staying, leaving, (count - n_staying) * sizeof(uint32_t))
+        members[n_staying] = leaving[i - n_staying] = members[i]
+        n_staying += 1 - flips[i]
+    for i in range(count - n_staying):
+        members[n_staying + i], leaves[leaving[i]] = leaving[i], move.child
+    for i in range(0 if move.goes_right else n_staying):
+        leaves[members[i]] = move.parent
     return n_staying
 
 
 cdef inline void list_members(Tree* tree, int leaf, Py_ssize_t count) noexcept nogil:
-    """Deal the members out to the chunks. Their sums are exact, so it does not matter which gets which."""
+    """Deal the members out to some chunks. Their sums are exact, so it does not matter which gets which."""
     cdef const uint32_t* members = tree.leaves[leaf].members
     cdef Py_ssize_t i, chunk, size = max(<Py_ssize_t>SHORTEST_SLICE, divide_up(count, tree.batch.n_chunks))
     cdef uint32_t* rows
     for i in range(count):
         prefetch(tree.pairs + 2 * <Py_ssize_t>members[i])
-    for chunk in range(tree.batch.n_chunks):
+    tree.n_listed_chunks = divide_up(count, size)
+    for chunk in range(tree.n_listed_chunks):
         rows, size = tree.rows + chunk * ROW_LIST, min(size, count)
         memcpy(rows, members, size * sizeof(uint32_t))
         rows[size] = rows[size + 1] = 0
@@ -199,13 +211,13 @@ cdef inline void finish_move(Move* move) noexcept nogil:
     if members:
         list_members(tree, move.listed, count)
     else:
-        tree.leaves[move.child].members = NULL
+        tree.leaves[move.child].members, tree.n_listed_chunks = NULL, tree.batch.n_chunks
         share(tree.batch.pool, tree.thread, move_chunk, move, tree.batch.n_chunks, tree.batch.data.matrix.n_rows)
-    add_up_chunks(tree, totals_of(tree, move.listed))
+    add_up_chunks(tree, tree.n_listed_chunks, totals_of(tree, move.listed))
     if wants_members(tree, move.listed):
         keep_members(tree, move.listed)
 
 
 cdef inline void list_rows(Tree* tree, int leaf) noexcept nogil:
-    cdef Move move = Move(tree, leaf, leaf, NULL, Span(0, 0), leaf, NULL)
+    cdef Move move = Move(tree, leaf, leaf, NULL, Span(0, 0), leaf, NULL, NULL)
     finish_move(&move)

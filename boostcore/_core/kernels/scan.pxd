@@ -1,24 +1,28 @@
-"""One pass over a feature's cells, which scores the edge after each block and bounds the gains inside it."""
+"""Score the edge after each of a feature's blocks, and bound the gains inside each.
+
+It takes three short loops. As one, its chain of dependent steps is too long for a processor to overlap with the next.
+"""
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint16_t
 
 from boostcore._core.kernels.criteria cimport (
     Edges, Node, class_bound, class_gain, difference, edges_at, gain_from, has_interval, held_bounds, held_gains,
     leaves_enough_rows, leverage, reach, travel,
 )
-from boostcore._core.kernels.growth cimport CLASS_GINI, COUNT, Scratch
-from boostcore._core.kernels.histogram cimport add, copy_cell
+from boostcore._core.kernels.growth cimport CLASS_GINI, COUNT, Running, Scratch
+from boostcore._core.kernels.cells cimport add, copy_cell
 from boostcore._core.kernels.vector cimport (
     choose, equal, even_lanes, high_halves, inlined_void, larger, largest_lane, less, load, low_halves, odd_lanes,
-    previous_lanes, quad, quad_bits, smaller, splat, store,
+    quad, quad_bits, smaller, splat, store, top_bits,
 )
 
 
 cdef struct Blocks:
     const double* cells
-    int count  # a multiple of 4
-    const double* lows  # NULL if no block has an inside to search
-    const double* highs
+    int count  # empty cells follow, up to a multiple of 4
+    const uint16_t* tags
+    bint have_insides
 
 
 cdef struct Extremes:
@@ -26,35 +30,23 @@ cdef struct Extremes:
     double bound  # of the best edge or inside
 
 
-# Four edges, and what the gains and bounds there are made of.
-cdef struct Terms:
-    Edges edges
-    quad difference
-    quad leverage
-    quad travel
+cdef inline Edges load_edges(const Running* running, Py_ssize_t at) noexcept nogil:
+    return Edges(
+        load(running.gradient + at), load(running.weight + at), load(running.magnitude + at), load(running.count + at)
+    )
 
 
-# How far a scan has come.
-cdef struct Scan:
-    quad sums  # the cell that is left of the next block
-    Terms last  # only the last lanes count
-    quad best_gains
-    quad best_bounds
-    double floor
+cdef inline void store_edges(const Running* running, Py_ssize_t at, Edges edges) noexcept nogil:
+    store(running.gradient + at, edges.gradient)
+    store(running.weight + at, edges.weight)
+    store(running.magnitude + at, edges.magnitude)
+    store(running.count + at, edges.count)
 
 
-cdef inline Terms terms_at(const Node* node, Edges edges) noexcept nogil:
-    cdef Terms terms
-    terms.edges, terms.difference = edges, difference(node, edges.gradient, edges.weight)
-    terms.leverage, terms.travel = leverage(node, edges.weight), travel(node, edges.magnitude, edges.weight)
-    return terms
-
-
-cdef inline Edges add_up(quad* sums, quad first, quad second, quad third, quad fourth) noexcept nogil:
+cdef inline Edges add_up(quad* sums, const double* cells) noexcept nogil:
     """Add four cells to the sums, and return the edges after each: transposed, so that each lane is one edge."""
-    first, fourth = sums[0] + first, third + fourth
-    second = first + second
-    third, fourth = second + third, second + fourth
+    cdef quad first = sums[0] + load(cells), second = first + load(cells + 4), third = second + load(cells + 8)
+    cdef quad fourth = second + (load(cells + 8) + load(cells + 12))
     sums[0] = fourth
     return Edges(
         low_halves(even_lanes(first, second), even_lanes(third, fourth)),
@@ -64,83 +56,95 @@ cdef inline Edges add_up(quad* sums, quad first, quad second, quad third, quad f
     )
 
 
-cdef inline quad bounds_up_to(const Node* node, const Terms* last, const Terms* terms, int direction) noexcept nogil:
-    """Free bounds between each edge and the one before it, but for splits in the wrong direction."""
-    cdef quad before = previous_lanes(last.difference, terms.difference)
-    cdef quad spread = terms.travel - previous_lanes(last.travel, terms.travel)
-    cdef quad most, lever = larger(previous_lanes(last.leverage, terms.leverage), terms.leverage)
+cdef inline quad hold_gains(
+    const Node* node, const Running* running, Py_ssize_t block, quad gains, double* floor
+) noexcept nogil:
+    cdef Edges edges = load_edges(running, block)
+    cdef double undirected_count = -1 if (running.count - 1)[0] else node.count - node.n_missing
+    cdef quad direction = choose(equal(edges.count, splat(undirected_count)), splat(0), splat(node.direction))
+    cdef quad_bits is_wrong = less(direction * load(running.difference + block), splat(0))
+    gains = choose(is_wrong | equal(edges.count, load(running.count + block - 1)), splat(-INFINITY), gains)
+    if largest_lane(gains) >= floor[0]:
+        # Without L2, an empty side makes the held gain NaN, and `smaller` then gives its second argument.
+        gains = smaller(held_gains(node, edges.gradient, edges.weight, direction), gains)
+        floor[0] = max(floor[0], largest_lane(gains))
+    return gains
+
+
+cdef inline quad free_gains(const Node* node, const Running* running, Py_ssize_t block) noexcept nogil:
+    """It also keeps their terms for the bounds."""
+    cdef Edges edges = load_edges(running, block)
+    cdef quad d = difference(node, edges.gradient, edges.weight), lever = leverage(node, edges.weight)
+    cdef quad fewest = splat(node.min_rows), most = splat(node.count - node.min_rows)
+    store(running.difference + block, d)
+    store(running.leverage + block, lever)
+    return choose(less(edges.count, fewest) | less(most, edges.count), splat(-INFINITY), gain_from(node, d, lever))
+
+
+cdef inline quad free_bounds(const Node* node, const Running* running, Py_ssize_t block, int direction) noexcept nogil:
+    """Between each edge and the one before it, but for splits in the wrong direction."""
+    cdef Edges start = load_edges(running, block - 1), end = load_edges(running, block)
+    cdef quad before = load(running.difference + block - 1), after = load(running.difference + block)
+    cdef quad spread = travel(node, end.magnitude - start.magnitude, end.weight - start.weight)
+    cdef quad most, lever = larger(load(running.leverage + block - 1), load(running.leverage + block))
     if not direction:
-        return gain_from(node, reach(node, before, terms.difference, spread), lever)
-    most = (splat(direction) * (before + terms.difference) + spread) * splat(0.5) + splat(node.slack)
+        return gain_from(node, reach(node, before, after, spread), lever)
+    most = (splat(direction) * (before + after) + spread) * splat(0.5) + splat(node.slack)
     return choose(less(splat(0), most), gain_from(node, most, lever), splat(-INFINITY))
 
 
-cdef inline quad hold_bounds(const Node* node, const Edges* last, const Edges* edges, quad bounds) noexcept nogil:
-    cdef Edges before = Edges(
-        previous_lanes(last.gradient, edges.gradient), previous_lanes(last.weight, edges.weight),
-        previous_lanes(last.magnitude, edges.magnitude), edges.count,
-    )
-    return smaller(bounds, held_bounds(node, &before, edges))
-
-
-cdef inline inlined_void scan_four(
-    const Node* node, Scan* scan, const Blocks* blocks, Py_ssize_t block, double undirected_count, Scratch* out,
-    bint is_held,
+cdef inline quad_bits have_insides(
+    const Node* node, const Blocks* blocks, const Running* running, Py_ssize_t block
 ) noexcept nogil:
-    cdef const double* at = blocks.cells + 4 * block
-    cdef Terms terms = terms_at(node, add_up(&scan.sums, load(at), load(at + 4), load(at + 8), load(at + 12)))
-    cdef quad none = splat(-INFINITY), fewest = splat(node.min_rows), most = splat(node.count - node.min_rows)
-    cdef quad count = terms.edges.count, count_before = previous_lanes(scan.last.edges.count, count), bounds, direction
-    cdef quad gains = gain_from(node, terms.difference, terms.leverage)
-    cdef quad_bits has_inside
-    gains = choose(less(count, fewest) | less(most, count), none, gains)
-    if is_held:
-        direction = choose(equal(count, splat(undirected_count)), splat(0), splat(node.direction))
-        gains = choose(less(direction * terms.difference, splat(0)) | equal(count, count_before), none, gains)
-        if largest_lane(gains) >= scan.floor:
-            # Without L2, an empty side makes the held gain NaN, and `smaller` then gives its second argument.
-            gains = smaller(held_gains(node, terms.edges.gradient, terms.edges.weight, direction), gains)
-            scan.floor = max(scan.floor, largest_lane(gains))
-    store(out.gains + block, gains)
-    scan.best_gains = larger(scan.best_gains, gains)
-    if blocks.lows:
-        has_inside = less(load(blocks.lows + block), load(blocks.highs + block))
-        has_inside = has_inside & less(larger(count_before + splat(1), fewest), count) & less(count_before, most)
-        bounds = choose(has_inside, bounds_up_to(node, &scan.last, &terms, node.direction if is_held else 0), none)
-        if is_held and has_interval(node) and largest_lane(bounds) >= scan.floor:
-            bounds = hold_bounds(node, &scan.last.edges, &terms.edges, bounds)
-        store(out.bounds + block, bounds)
-        scan.best_bounds = larger(scan.best_bounds, bounds)
-    scan.last = terms
+    cdef quad before = load(running.count + block - 1), after = load(running.count + block)
+    return (
+        top_bits(blocks.tags + block)
+        & less(larger(before + splat(1), splat(node.min_rows)), after) & less(before, splat(node.count - node.min_rows))
+    )
 
 
 cdef inline inlined_void scan_sums(
-    Node node, Blocks blocks, const double* start, Scratch* out, double floor, Extremes* found, bint is_held
+    Node node, Blocks blocks, const double* start, Scratch out, double floor, Extremes* found, bint is_held
 ) noexcept nogil:
-    cdef quad none = splat(-INFINITY)
-    cdef Scan scan
-    cdef double undirected_count = -1 if start[COUNT] else node.count - node.n_missing
+    cdef Running* running = &out.running
+    cdef quad gains, bounds, sums = load(start), best = splat(-INFINITY)
+    cdef Edges first, last
     cdef Py_ssize_t block
-    scan.sums, scan.last = load(start), terms_at(&node, edges_at(start))
-    scan.best_gains, scan.best_bounds, scan.floor = none, none, floor
+    store_edges(running, -4, edges_at(start))
+    free_gains(&node, running, -4)
     for block in range(0, blocks.count, 4):
-        scan_four(&node, &scan, &blocks, block, undirected_count, out, is_held)
-    found[0] = Extremes(largest_lane(scan.best_gains), largest_lane(larger(scan.best_gains, scan.best_bounds)))
+        store_edges(running, block, add_up(&sums, blocks.cells + 4 * block))
+    for block in range(0, blocks.count, 4):
+        gains = free_gains(&node, running, block)
+        if is_held:
+            gains = hold_gains(&node, running, block, gains, &floor)
+        store(out.gains + block, gains)
+        best = larger(best, gains)
+    found.gain = largest_lane(best)
+    for block in range(0, blocks.count if blocks.have_insides else 0, 4):
+        bounds = free_bounds(&node, running, block, node.direction if is_held else 0)
+        bounds = choose(have_insides(&node, &blocks, running, block), bounds, splat(-INFINITY))
+        if is_held and has_interval(&node) and largest_lane(bounds) >= floor:
+            first, last = load_edges(running, block - 1), load_edges(running, block)
+            bounds = smaller(bounds, held_bounds(&node, &first, &last))
+        store(out.bounds + block, bounds)
+        best = larger(best, bounds)
+    found.bound = largest_lane(best)
 
 
 cdef inline Extremes scan_classes(Node node, Blocks blocks, const double* start, Scratch* out) noexcept nogil:
     cdef Extremes best = Extremes(-INFINITY, -INFINITY)
-    cdef double* end = out.running
-    cdef double* before = out.running + node.width
+    cdef double* end = out.cells
+    cdef double* before = out.cells + node.width
     cdef const double* cell
     cdef double gain = -INFINITY, bound
     cdef Py_ssize_t block
     cdef bint has_inside
     copy_cell(end, start, node.width)
-    for block in range(blocks.count):
+    for block in range((blocks.count + 3) & ~3):
         cell, bound = blocks.cells + block * node.width, -INFINITY
         if cell[COUNT]:
-            has_inside = blocks.lows and blocks.lows[block] < blocks.highs[block] and cell[COUNT] > 1
+            has_inside = blocks.have_insides and blocks.tags[block] >> 15 and cell[COUNT] > 1
             if has_inside:
                 copy_cell(before, end, node.width)
             add(end, cell, node.width)
@@ -160,7 +164,7 @@ cdef inline Extremes scan(
     if node.criterion >= CLASS_GINI:
         return scan_classes(node[0], blocks, start, out)
     if node.is_held:  # a constant, so that free nodes pay nothing for the constraints
-        scan_sums(node[0], blocks, start, out, floor, &found, True)
+        scan_sums(node[0], blocks, start, out[0], floor, &found, True)
     else:
-        scan_sums(node[0], blocks, start, out, floor, &found, False)
+        scan_sums(node[0], blocks, start, out[0], floor, &found, False)
     return found

@@ -28,10 +28,10 @@ cdef inline double* totals_of_chunk(const Tree* tree, Py_ssize_t chunk) noexcept
     return tree.chunk_totals + chunk * (tree.batch.width + N_EXTRAS)
 
 
-cdef inline void add_up_chunks(const Tree* tree, double* totals) noexcept nogil:
+cdef inline void add_up_chunks(const Tree* tree, Py_ssize_t n_chunks, double* totals) noexcept nogil:
     cdef Py_ssize_t chunk, i, size = tree.batch.width + N_EXTRAS
     memset(totals, 0, size * sizeof(double))
-    for chunk in range(tree.batch.n_chunks):
+    for chunk in range(n_chunks):
         for i in range(size):
             totals[i] += tree.chunk_totals[chunk * size + i]
 
@@ -170,7 +170,7 @@ cdef inline bint load_statistics(Tree* tree) noexcept nogil:
     cdef double* totals = tree.totals
     cdef double cycles = 2 * batch.data.matrix.n_rows
     share(batch.pool, tree.thread, read_chunk, tree, batch.n_chunks, cycles)
-    add_up_chunks(tree, totals)
+    add_up_chunks(tree, batch.n_chunks, totals)
     if totals[MOST_NEGATIVE] > 0 or not isfinite(totals[SUM_OF_GRADIENTS] + totals[SUM_OF_HESSIANS]):
         return False
     tree.gradient_scale = 1 if has_classes(batch) else grid_scale(totals[SUM_OF_GRADIENTS])
@@ -179,5 +179,5 @@ cdef inline bint load_statistics(Tree* tree) noexcept nogil:
     tree.l2 = min(batch.settings.l2 * tree.split_weight_scale, 1e60)  # capped so that its cube is finite
     tree.square_unit = find_square_unit(tree)
     share(batch.pool, tree.thread, round_chunk, tree, batch.n_chunks, cycles)
-    add_up_chunks(tree, totals)
+    add_up_chunks(tree, batch.n_chunks, totals)
     return True

@@ -7,13 +7,20 @@ from libc.string cimport memcpy
 from boostcore._core.kernels.criteria cimport describe
 from boostcore._core.kernels.growth cimport (
     ABSOLUTE_GRADIENT, BAD_STATISTICS, CLASSES, COUNT, GRADIENT, LEAF_HESSIAN, LEAF_MASK, RISING, SAMPLE_WEIGHT,
-    SIGN_ERROR, SPLIT_WEIGHT, SQUARES, Batch, Leaf, Split, Tree, direction_of, scramble, totals_of,
+    SIGN_ERROR, SPLIT_WEIGHT, SQUARES, Batch, Leaf, Split, Standing, Tree, direction_of, scramble, totals_of,
 )
-from boostcore._core.kernels.leaves cimport explore, forget_splits, promise, survey
-from boostcore._core.kernels.partition cimport list_rows
+from boostcore._core.kernels.leaves cimport explore, forget_splits, is_decided, survey
+from boostcore._core.kernels.partition cimport list_rows, wants_members
+from boostcore._core.kernels.pool cimport free_all_histograms
 from boostcore._core.kernels.splitting cimport split_leaf
+from boostcore._core.kernels.standings cimport clear_standings, leader, update_standings
 from boostcore._core.kernels.statistics cimport load_statistics
 from boostcore._core.team cimport atomic_replace, atomic_set, interrupted
+
+
+# A leaf is explored down to this share of the best gain known, since its turn will probably come.
+cdef extern from *:
+    const double FORESIGHT "0.8"
 
 
 cdef inline Tree* claim_workspace(const Batch* batch, int thread) noexcept nogil:
@@ -31,6 +38,7 @@ cdef inline void start_leaf(Tree* tree, int number, const Leaf* parent, uint64_t
     leaf.depth, leaf.lowest, leaf.highest = 0, -INFINITY, INFINITY
     if parent:
         leaf.depth, leaf.lowest, leaf.highest = parent.depth + 1, parent.lowest, parent.highest
+    update_standings(tree, number)
 
 
 cdef inline void part_intervals(Tree* tree, int lower, int higher) noexcept nogil:
@@ -43,37 +51,32 @@ cdef inline void part_intervals(Tree* tree, int lower, int higher) noexcept nogi
 
 cdef inline void plant_root(Tree* tree) noexcept nogil:
     cdef const Batch* batch = tree.batch
-    cdef int i
-    for i in range(batch.n_histograms):
-        tree.free_histograms[i] = tree.histogram_pool + (batch.n_histograms - 1 - i) * batch.histogram_size
-    tree.n_free, tree.n_leaves = batch.n_histograms, 1
-    tree.n_members, tree.leaves[0].members = 0, NULL
+    free_all_histograms(tree)
+    clear_standings(tree)
+    tree.n_leaves, tree.n_members, tree.leaves[0].members = 1, 0, NULL
     start_leaf(tree, 0, NULL, tree.source.seed)
     memcpy(tree.leaf_of_row, batch.first_leaves, batch.padded_rows * sizeof(uint16_t))
     if batch.is_sampled:
         list_rows(tree, 0)
-    survey(tree, 0, -1)
+    survey(tree, 0, -1, NULL)
 
 
 cdef inline int next_leaf_to_split(Tree* tree) noexcept nogil:
     """Explore the most promising leaf until one is sure of the best split of all. Return -1 if there is none."""
-    cdef int leaf, top
-    cdef double reached, most
+    cdef Standing top
+    cdef const Leaf* leaf
     while True:
-        top, most, reached = -1, -INFINITY, -INFINITY
-        for leaf in range(tree.n_leaves):
-            reached = max(reached, tree.leaves[leaf].reached)
-            if promise(&tree.leaves[leaf]) > most:
-                top, most = leaf, promise(&tree.leaves[leaf])
-        if top < 0:
-            return top
-        if not tree.leaves[top].histogram:
-            list_rows(tree, top)
-            survey(tree, top, -1)
-        if tree.leaves[top].unexplored >= tree.leaves[top].best.gain:
-            explore(tree, top, reached)
+        top = leader(tree)
+        if top.promise == -INFINITY:
+            return -1
+        leaf = &tree.leaves[top.leaf]
+        if not leaf.histogram:
+            list_rows(tree, top.leaf)
+            survey(tree, top.leaf, -1, NULL)
+        elif is_decided(leaf):
+            return top.leaf
         else:
-            return top
+            explore(tree, top.leaf, max(leaf.reached, min(top.reached, FORESIGHT * top.reached)))
 
 
 cdef inline void open_children(Tree* tree, int left, int listed) noexcept nogil:
@@ -86,8 +89,7 @@ cdef inline void open_children(Tree* tree, int left, int listed) noexcept nogil:
     start_leaf(tree, right, &parent, scramble(parent.seed, 1 + (1 << 30)))
     if direction:
         part_intervals(tree, left if direction == RISING else right, right if direction == RISING else left)
-    tree.leaves[sibling].histogram = parent.histogram
-    survey(tree, listed, sibling)
+    survey(tree, listed, sibling, parent.histogram)
 
 
 cdef inline double true_gain(const Tree* tree, double gain) noexcept nogil:
@@ -124,6 +126,8 @@ cdef inline void grow(Tree* tree, Py_ssize_t index) noexcept nogil:
             break
         place = index * (max_leaves - 1) + tree.n_leaves - 1
         split = &batch.splits[place]
+        if wants_members(tree, leaf):
+            list_rows(tree, leaf)
         listed = split_leaf(tree, leaf, split, batch.level_sets + place * batch.level_set_size)
         split.gain = true_gain(tree, split.gain)
         if tree.n_leaves < max_leaves:

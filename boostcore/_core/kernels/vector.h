@@ -76,10 +76,15 @@ INLINE quad low_halves(quad a, quad b) { return join(LOW(a), LOW(b)); }
 INLINE quad high_halves(quad a, quad b) { return join(HIGH(a), HIGH(b)); }
 INLINE quad even_lanes(quad a, quad b) { return quad_of(a[0], b[0], a[2], b[2]); }
 INLINE quad odd_lanes(quad a, quad b) { return quad_of(a[1], b[1], a[3], b[3]); }
-/* Each lane's predecessor, where `before` is the quad that came before x. */
-INLINE quad previous_lanes(quad before, quad x) {
-    quad middle = join(HIGH(before), LOW(x));
-    return quad_of(middle[1], x[0], middle[3], x[2]);
+/* A mask of the four shorts that have their top bit set. */
+INLINE quad_bits top_bits(const uint16_t *at) {
+#ifdef __AVX2__
+    return (quad_bits)_mm256_cvtepi16_epi64(_mm_srai_epi16(_mm_loadl_epi64((const __m128i *)at), 15));
+#else
+    return as_bits(join(
+        (pair)(pair_bits){-(uint64_t)(at[0] >> 15), -(uint64_t)(at[1] >> 15)},
+        (pair)(pair_bits){-(uint64_t)(at[2] >> 15), -(uint64_t)(at[3] >> 15)}));
+#endif
 }
 
 INLINE shorts splat_shorts(uint16_t x) { return (shorts){0} + x; }

@@ -32,7 +32,7 @@ cdef extern from "vector.h" nogil:
     quad high_halves(quad, quad)
     quad even_lanes(quad, quad)
     quad odd_lanes(quad, quad)
-    quad previous_lanes(quad, quad)
+    quad_bits top_bits(const uint16_t*)
 
     shorts splat_shorts(uint16_t)
     shorts load_shorts(const uint16_t*)

@@ -1,28 +1,33 @@
-"""Find the best split inside one block, by walking the node's rows in the feature's order."""
+"""Find the best split inside some adjacent blocks, by walking the node's rows in the feature's order."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from boostcore._core.dataset cimport ROW_MASK
 from boostcore._core.kernels.criteria cimport Node, bound_between, class_gain, gains_of, leaves_enough_rows
 from boostcore._core.kernels.growth cimport CLASS_GINI, CLASSES, COUNT, SPLIT_WEIGHT, Candidate
-from boostcore._core.kernels.histogram cimport add, copy_cell
-from boostcore._core.kernels.search cimport Search, cell_at, is_better
+from boostcore._core.kernels.cells cimport add, copy_cell, sum_cells
+from boostcore._core.kernels.search cimport Search, block_at, cell_at, is_better
 from boostcore._core.kernels.statistics cimport total_pairs
 from boostcore._core.kernels.vector cimport (
-    equal_bits, even_lanes, join, larger, largest_lane, list_bits, load_pair, odd_lanes, pair, prefetch, quad, splat,
-    store,
+    even_lanes, join, larger, largest_lane, load_pair, odd_lanes, pair, prefetch, quad, splat, store,
 )
 
 
 cdef enum:
     LONGEST_STRETCH = 512
-    MOST_STRETCHES = 8  # of a block, unless they would be too long
-    FEWEST_MEMBERS = 24  # in the average stretch; fewer are scored as quickly as they are bounded
+    USUAL_MEMBERS = 40  # in a stretch; fewer are scored as quickly as they are bounded
+    MOST_STRETCHES = 8  # unless they would be too long
 
 
-# The node's rows in a stretch of a feature's order. Each array has room for a last, partial quad.
+# A part of Feature.order.
+cdef struct Order:
+    const uint32_t* rows
+    Py_ssize_t count
+
+
+# The node's rows in a stretch of an order. Each array has room for a last, partial quad.
 cdef struct Members:
     Py_ssize_t count
     uint32_t[LONGEST_STRETCH + 4] positions
@@ -30,35 +35,34 @@ cdef struct Members:
     double[LONGEST_STRETCH + 4] gains  # of the split after each
 
 
-cdef inline Py_ssize_t list_positions(
-    const Search* search, Py_ssize_t start, Py_ssize_t length, uint32_t* positions
-) noexcept nogil:
-    cdef const uint32_t* order = search.feature.order + start
-    cdef const uint16_t* leaf_of_row = search.tree.leaf_of_row
-    cdef uint16_t[LONGEST_STRETCH] leaves
-    cdef Py_ssize_t i, count = 0
-    cdef uint64_t bits
-    if search.node.count == search.tree.batch.data.matrix.n_rows:
-        for i in range(length):
-            positions[i] = start + i
-        return length
-    for i in range(length):
-        leaves[i] = leaf_of_row[order[i] & ROW_MASK]
-    for i in range(0, length, 64):
-        bits = equal_bits(leaves + i, search.leaf) & ~(<uint64_t>0) >> max(0, i + 64 - length)
-        count += list_bits(bits, start + i, positions + count, NULL)
-    return count
+cdef inline Order order_of(const Search* search, int first, int stop) noexcept nogil:
+    """Of the blocks that the cells from `first` up to `stop` stand for."""
+    cdef Py_ssize_t start = search.feature.starts[block_at(search, first)]
+    return Order(search.feature.order + start, search.feature.starts[block_at(search, stop - 1) + 1] - start)
+
+
+cdef inline bint is_member(const Search* search, const Order* order, Py_ssize_t at) noexcept nogil:
+    return search.tree.leaf_of_row[order.rows[at] & ROW_MASK] == search.leaf
 
 
 cdef inline void find_members(
-    const Search* search, Py_ssize_t start, Py_ssize_t stop, Members* members
+    const Search* search, const Order* order, Py_ssize_t start, Py_ssize_t stop, Members* members
 ) noexcept nogil:
-    cdef const uint32_t* order = search.feature.order
+    cdef const uint32_t* rows = order.rows
+    cdef const uint16_t* leaf_of_row = search.tree.leaf_of_row
     cdef const double* pairs = search.tree.pairs
-    cdef Py_ssize_t i, row, count = list_positions(search, start, stop - start, members.positions)
+    cdef Py_ssize_t i, count = 0
+    cdef uint16_t leaf = search.leaf
+    if search.node.count < search.tree.batch.data.matrix.n_rows:
+        for i in range(start, stop):
+            members.positions[count] = i
+            count += leaf_of_row[rows[i] & ROW_MASK] == leaf
+    else:
+        count = stop - start
+        for i in range(count):
+            members.positions[i] = start + i
     for i in range(count):
-        row = order[members.positions[i]] & ROW_MASK
-        memcpy(members.pairs + 2 * i, pairs + 2 * row, 2 * sizeof(double))
+        memcpy(members.pairs + 2 * i, pairs + 2 * <Py_ssize_t>(rows[members.positions[i]] & ROW_MASK), 16)
     store(members.pairs + 2 * count, splat(0))
     store(members.pairs + 2 * count + 4, splat(0))
     members.count = count
@@ -93,14 +97,14 @@ cdef inline double score_classes(Node node, Members* members, double* left) noex
     return most
 
 
-cdef inline bint ends_value(const Search* search, Py_ssize_t position, int block) noexcept nogil:
-    """Whether the node's next row is in the same block and has a larger value."""
-    cdef const uint32_t* order = search.feature.order
-    cdef Py_ssize_t at
+cdef inline bint ends_value(const Search* search, const Order* order, Py_ssize_t at, Candidate* split) noexcept nogil:
+    """Whether the node has a next row in the order, with a larger value. Both rows go into `split`."""
     cdef bint is_new_value = False
-    for at in range(position + 1, search.feature.starts[block + 1]):
-        is_new_value |= order[at] >> 31
-        if search.tree.leaf_of_row[order[at] & ROW_MASK] == search.leaf:
+    split.last_left = order.rows[at] & ROW_MASK
+    for at in range(at + 1, order.count):
+        is_new_value |= order.rows[at] >> 31
+        if is_member(search, order, at):
+            split.first_right = order.rows[at] & ROW_MASK
             return is_new_value
     return False
 
@@ -110,7 +114,7 @@ cdef inline double gain_needed(const Search* search, const Candidate* best) noex
 
 
 cdef inline void try_members(
-    const Search* search, Members* members, double* left, Candidate split, Candidate* best
+    const Search* search, const Order* order, Members* members, double* left, Candidate split, Candidate* best
 ) noexcept nogil:
     """Try a threshold after each member. `left` sums the rows before them, and is used up."""
     cdef const Node* node = &search.node
@@ -121,51 +125,51 @@ cdef inline void try_members(
     if most < gain_needed(search, best):
         return
     for i in range(members.count):
-        split.gain, split.left_rows, split.position = members.gains[i], left[COUNT] + i + 1, members.positions[i] + 1
-        if split.gain >= gain_needed(search, best) and leaves_enough_rows(node, split.left_rows):
-            if is_better(&split, best) and ends_value(search, members.positions[i], split.block):
-                best[0] = split
+        if members.gains[i] >= gain_needed(search, best):
+            split.gain, split.left_rows = members.gains[i], left[COUNT] + i + 1
+            if leaves_enough_rows(node, split.left_rows) and is_better(&split, best):
+                if ends_value(search, order, members.positions[i], &split):
+                    best[0] = split
 
 
 cdef inline uint32_t stretch_length(uint32_t n_positions, uint32_t n_members) noexcept nogil:
-    cdef uint32_t n_stretches = min(n_members // FEWEST_MEMBERS + 1, MOST_STRETCHES)
+    cdef uint32_t n_stretches = min(n_members // USUAL_MEMBERS + 1, MOST_STRETCHES)
     return min(n_positions // n_stretches + 1, LONGEST_STRETCH)
 
 
-cdef inline void prefetch_order(const Search* search, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """A block's order is seldom in cache, and is too short for the processor to see the pattern in time."""
+cdef inline void prefetch_order(const Order* order) noexcept nogil:
+    """It is seldom in cache, and is too short for the processor to see the pattern in time."""
     cdef Py_ssize_t at
-    for at in range(start, min(stop, start + 2 * LONGEST_STRETCH), 16):
-        prefetch(search.feature.order + at)
+    for at in range(0, min(order.count, 2 * LONGEST_STRETCH), 16):
+        prefetch(order.rows + at)
 
 
-cdef inline void walk_block(const Search* search, int block, bint missing_left, Candidate* best) noexcept nogil:
-    """scratch.left must sum the rows before the block.
+cdef inline void walk_blocks(const Search* search, int first, int stop, bint missing_left, Candidate* best) noexcept nogil:
+    """scratch.left must sum the rows before the blocks, and afterwards sums theirs too.
 
-    A stretch is bounded as a block is, before its rows are scored; so is the rest, which ends most walks early.
+    A stretch is bounded as a block is, before its rows are scored; so is the rest, which ends most long walks early.
     """
     cdef const Node* node = &search.node
-    cdef double* before = search.scratch.running
+    cdef double* before = search.scratch.cells
     cdef double* after = before + node.width
-    cdef double* end = after + node.width
-    cdef Py_ssize_t start = search.feature.starts[block], stop = search.feature.starts[block + 1]
-    cdef Py_ssize_t length = stretch_length(stop - start, <uint32_t>cell_at(search, block)[COUNT])
-    cdef Candidate split = Candidate(0, 0, search.index, missing_left, block, 0)
+    cdef double* end = search.scratch.left
+    cdef Order order = order_of(search, first, stop)
+    cdef Candidate split = Candidate(0, 0, search.index, missing_left, 0, 0, 0)
     cdef Members members
-    prefetch_order(search, start, stop)
-    copy_cell(before, search.scratch.left, node.width)
-    if length >= stop - start:
-        find_members(search, start, stop, &members)
-        try_members(search, &members, before, split, best)
+    prefetch_order(&order)
+    copy_cell(before, end, node.width)
+    sum_cells(end, cell_at(search, first), stop - first, node.width)
+    cdef Py_ssize_t start = 0, length = stretch_length(order.count, <uint32_t>(end[COUNT] - before[COUNT]))
+    if length >= order.count:
+        find_members(search, &order, 0, order.count, &members)
+        try_members(search, &order, &members, before, split, best)
         return
-    copy_cell(end, before, node.width)
-    add(end, cell_at(search, block), node.width)
     while True:
-        find_members(search, start, min(start + length, stop), &members)
+        find_members(search, &order, start, min(start + length, order.count), &members)
         total_pairs(search.tree.batch, members.pairs, members.count, after)
         add(after, before, node.width)
         if bound_between(node, before, after) >= gain_needed(search, best):
-            try_members(search, &members, before, split, best)
+            try_members(search, &order, &members, before, split, best)
         if after[COUNT] + 1 >= end[COUNT] or bound_between(node, after, end) < gain_needed(search, best):
             return
         copy_cell(before, after, node.width)
