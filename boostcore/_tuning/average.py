@@ -27,7 +27,7 @@ def weigh(judge: Judge, members: Sequence[Member], is_regression: bool) -> tuple
     losses, shares, verdict = (
         [model.get_loss() for model in first],
         np.zeros(len(members)),
-        members[0].verdict,
+        Verdict(0, 0),
     )
     sums = [np.zeros(scores.shape) for scores in members[0].scores]
     for n_given in range(1, _N_SHARES + 1):

@@ -20,7 +20,7 @@ _MOST_TERMS, _MOST_TERMS_IN_A_SCORE = 512, 64
 _ROWS_OF_A_LEVEL = 5
 _MOST_OVERALL, _MOST_LOCAL = 8, 72
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 30, 1000
-_PENALTIES = np.array([1e-4, 1e-3, 1e-2, 0.1, 1.0])  # for each row
+_PENALTIES = np.array([3e-4, 0.01, 0.3])  # for each row
 
 Problem = tuple[np.ndarray, Floats]  # some rows, and what to predict for them
 

@@ -16,7 +16,15 @@ from boostcore._tuning.linear import propose_scores
 from boostcore._tuning.pairs import propose_pairs
 from boostcore._tuning.race import Trial, race
 from boostcore._tuning.scout import Scout, widen, widen_rows
-from boostcore._tuning.settings import Setting, affordable_rounds, describe, fill_in, reseeded
+from boostcore._tuning.settings import (
+    Setting,
+    affordable_rounds,
+    describe,
+    fill_in,
+    for_linear_scores,
+    for_second_loss,
+    reseeded,
+)
 from boostcore._tuning.task import Fold, Task
 from boostcore.inputs import Derived, Schema
 from boostcore.model import Model
@@ -24,7 +32,9 @@ from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import Origin, resolve_loss
 
 ENOUGH_EVIDENCE = 3000  # to weigh the members by
-_PROPOSERS = {"pairs": propose_pairs, "linear": propose_scores}
+_CLEAR_LEAD = 20  # in log loss summed over the held-out rows
+_SEEDS_APART = 100
+_PROPOSERS = {"columns": (), "pairs": (propose_pairs,), "linear": (propose_pairs, propose_scores)}
 _MOST_CLASSES_FOR_TWO_LOSSES = 30  # the second grows a tree for each class
 
 
@@ -33,7 +43,7 @@ class Candidate:
     loss: Loss
     origin: Origin
     parameters: Parameters
-    features: str  # "columns", or what is added to them: a key of _PROPOSERS
+    features: str  # a key of _PROPOSERS
 
     def describe(self) -> dict[str, Any]:
         return {"loss": self.origin.name, "features": self.features} | describe(self.parameters)
@@ -45,7 +55,9 @@ class Member:
 
     candidate: Candidate
     models: list[Model]  # one for each fold, not calibrated
-    scores: list[Floats]  # each model's on its held-out rows, without the offset
+    scores: list[
+        Floats
+    ]  # each model's on its held-out rows, times the verdict's scale and without the offset
     verdict: Verdict
     n_rounds: int
     final: Parameters  # for its fits on all rows
@@ -53,19 +65,38 @@ class Member:
 
 def list_candidates(task: Task, ranked: Sequence[Mapping[str, Any]]) -> list[Candidate]:
     """`ranked` holds the settings of quick tuning's race, the winner first. So is the first candidate."""
-    given = _by_column(task.parameters, task.data.schema)
     first, *others = ({name: trial[name] for name in TUNED_PARAMETERS} for trial in ranked)
-    plans = [("columns", first), *(("columns", other) for other in others[:1])]
-    if given.interaction_cst is None:  # a derived feature would combine columns behind the constraint's back
-        plans += [("pairs", first | {"max_features": 0.4}), ("linear", first | {"max_features": 0.25})]
-    candidates = [
-        Candidate(task.loss, task.origin, reseeded(fill_in(given, values.values()), 100 * index), features)
-        for index, (features, values) in enumerate(plans, 1)
+    plans = [(tuple(values.values()), "columns") for values in (first, *others[:1])]
+    if task.parameters.interaction_cst is None:  # a derived feature combines columns whatever the trees do
+        plans += [
+            (tuple((first | {"max_features": 0.4}).values()), "pairs"),
+            (for_linear_scores(task), "linear"),
+        ]
+    return [
+        Candidate(task.loss, task.origin, _complete(task, values, number), features)
+        for number, (values, features) in enumerate(plans, 1)
     ]
-    if isinstance(given.loss, DefaultLoss) and 2 < task.data.target.n_classes <= _MOST_CLASSES_FOR_TWO_LOSSES:
-        parameters = reseeded(fill_in(given, (0.1, 20, 2, 0.0, 0.15, "random")), 1000)
-        candidates.append(Candidate(*resolve_loss(*DefaultLoss.second), parameters, plans[-1][0]))
-    return candidates
+
+
+def with_second_loss(task: Task, members: Sequence[Member]) -> Candidate | None:
+    """It takes linear scores, unless another kind of features has clearly done better."""
+    is_open = isinstance(task.parameters.loss, DefaultLoss)
+    if not (is_open and 2 < task.data.target.n_classes <= _MOST_CLASSES_FOR_TWO_LOSSES):
+        return None
+    lead = {"linear": _CLEAR_LEAD / sum(scores.shape[1] for scores in members[0].scores)}
+    best = min(members, key=lambda member: member.verdict.loss - lead.get(member.candidate.features, 0))
+    features = best.candidate.features
+    values = for_second_loss(task, 0.1 if features == "linear" else 0.3)
+    return Candidate(*resolve_loss(*DefaultLoss.second), _complete(task, values, 0), features)
+
+
+def _complete(task: Task, values: tuple[Any, ...], number: int) -> Parameters:
+    """Each candidate has seeds of its own, and directions by column: a list has none for derived features."""
+    given, schema = reseeded(task.parameters, _SEEDS_APART * (number + 1)), task.data.schema
+    if isinstance(given.monotonic_cst, list):
+        by_column = zip(schema.names or range(schema.n_features), given.monotonic_cst, strict=True)
+        given = dataclasses.replace(given, monotonic_cst=dict(by_column))
+    return fill_in(given, values)
 
 
 def try_out(task: Task, candidate: Candidate) -> Member | None:
@@ -83,13 +114,19 @@ def try_out(task: Task, candidate: Candidate) -> Member | None:
     own = dataclasses.replace(task, loss=candidate.loss, origin=candidate.origin)
     judge = Judge(task, [fold.held_out for fold in folds])
     trial = Trial(own, Setting(candidate.parameters, 0), folds, judge)
-    n_folds = min(2, len(folds))
-    race([trial], *trial_lengths(own, n_folds), len(folds), 0, ProgressBar(False), task.deadline)
+    # The folds' own models may join the average, so they cannot be cut as short as those of a race.
+    fewest = task.parameters.n_estimators or affordable_rounds(own) // 3
+    usual, most = (max(fewest, n_rounds) for n_rounds in trial_lengths(own, len(folds)))
+    race([trial], usual, most, len(folds), 0, ProgressBar(False), task.deadline)
     if task.deadline.has_passed:
         return None
     models = [_narrowed(trial.model(FINISHED, index), task, each) for index, each in enumerate(derived)]
     scores = [model.score_matrix(fold.held_out.X) for model, fold in zip(models, narrow, strict=True)]
-    final = final_parameters(task, trial, n_folds, affordable_rounds(own) / 2)
+    scores = [trial.best.calibration.scale * each for each in scores]
+    # Averaging smooths as small steps do, so these fits take fewer than a single one would.
+    final = final_parameters(
+        task, trial, len(folds), min(affordable_rounds(own) / 2, 2.5 * trial.best_n_rounds)
+    )
     return Member(candidate, models, scores, trial.best, trial.best_n_rounds, final)
 
 
@@ -105,18 +142,10 @@ def refit(task: Task, candidate: Candidate, parameters: Parameters) -> Model | N
 
 
 def _derive(task: Task, data: TrainingData, candidate: Candidate, parameters: Parameters) -> Derived:
-    propose = _PROPOSERS.get(candidate.features)
-    return propose(Scout(task, data, parameters.random_state or 0)) if propose else Derived()
-
-
-def _by_column(parameters: Parameters, schema: Schema) -> Parameters:
-    """A list of directions has no entries for derived features."""
-    if not isinstance(parameters.monotonic_cst, list):
-        return parameters
-    keys = schema.names or range(schema.n_features)
-    return dataclasses.replace(
-        parameters, monotonic_cst=dict(zip(keys, parameters.monotonic_cst, strict=True))
-    )
+    if not (proposers := _PROPOSERS[candidate.features]):
+        return Derived()
+    scout = Scout(task, data, parameters.random_state or 0)
+    return Derived(formula for propose in proposers for formula in propose(scout).formulas)
 
 
 def _narrowed(model: Model, task: Task, derived: Derived) -> Model:

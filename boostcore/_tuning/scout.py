@@ -15,10 +15,11 @@ from boostcore._tuning.task import Task
 from boostcore.inputs import Derived, Matrix, Rows
 from boostcore.model import Model
 
-_MOST_ROWS, _ROWS_OF_A_RARE_CLASS = 4000, 200
+_MOST_ROWS, _ROWS_OF_A_RARE_CLASS = 3000, 200
+_LEAST_GAIN = 1e-6  # a column that so short a fit has not used may still help others
 _TAIL = 0.005  # the share of a column's values, at each end, that lies beyond its bounds
 _SETTING = Parameters(
-    n_estimators=30, learning_rate=0.2, max_leaf_nodes=16, max_features=0.4, splitter="random"
+    n_estimators=20, learning_rate=0.3, max_leaf_nodes=16, max_features=0.4, splitter="random"
 )
 
 
@@ -67,7 +68,7 @@ class Scout:
         self.task, self.seed = task, seed
         self.data = dataclasses.replace(data, training=_sample(task, data.training, seed), eval_sets={})
         self.model = self.fit(self.data)
-        self.gains = self.model.feature_importances_
+        self.gains = self.model.feature_importances_ + _LEAST_GAIN
         # A derived feature would let the trees move against a column's direction.
         if monotone := resolve_constraints(task.parameters, data, task.loss, task.origin).monotone:
             self.gains[monotone.slots >= 0] = 0

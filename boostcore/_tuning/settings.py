@@ -23,9 +23,7 @@ class Setting(NamedTuple):
 
 def list_settings(task: Task, evidence: int) -> list[Setting]:
     """The safest comes first. The others' handicaps shrink as the held-out rows tell them apart better."""
-    rate = readable(min(_USUAL_DISTANCE / affordable_rounds(task), 0.3))
-    # A row's hessian is at most a quarter in the log loss, and 1 in the squared error.
-    l2 = float(task.loss.l2_regularization) * (5 if task.loss.is_regression else 1)
+    rate, l2 = _usual_rate(task), _usual_l2(task)
     most_leaves = max(
         32,
         min(
@@ -35,7 +33,7 @@ def list_settings(task: Task, evidence: int) -> list[Setting]:
         ),
     )
     many_leaves = min(max(32, task.n_rows // 100), most_leaves)
-    two_rows, ten_rows = (min(n_rows, max(1, task.n_rows // 20)) for n_rows in (2, 10))
+    two_rows, ten_rows = _rows_in_a_leaf(task, 2), _rows_in_a_leaf(task, 10)
     # In the order of TUNED_PARAMETERS.
     for_noisy_targets = rate, 10, two_rows, 3 * l2, 0.7, "random"
     for_intricate_targets = rate, many_leaves, two_rows, 0.15 * l2, 0.8, "random"
@@ -49,6 +47,30 @@ def list_settings(task: Task, evidence: int) -> list[Setting]:
         setting = Setting(parameters, handicap / math.sqrt(evidence))
         settings.setdefault(tuple(describe(parameters).values()), setting)
     return list(settings.values())
+
+
+def for_linear_scores(task: Task) -> tuple[Any, ...]:
+    """The features are many and alike, and each says much, so the trees are small and see few of them."""
+    leaves = min(max(12, task.n_rows // 400), 64)
+    return _usual_rate(task), leaves, _rows_in_a_leaf(task, 2), 0.05 * _usual_l2(task), 0.15, "random"
+
+
+def for_second_loss(task: Task, max_features: float) -> tuple[Any, ...]:
+    """It grows a tree for each class, so each can be smaller still."""
+    return 0.15, min(max(8, task.n_rows // 500), 32), _rows_in_a_leaf(task, 2), 0.0, max_features, "random"
+
+
+def _usual_rate(task: Task) -> float:
+    return readable(min(_USUAL_DISTANCE / affordable_rounds(task), 0.3))
+
+
+def _usual_l2(task: Task) -> float:
+    """A row's hessian is at most a quarter in the log loss, and 1 in the squared error."""
+    return float(task.loss.l2_regularization) * (5 if task.loss.is_regression else 1)
+
+
+def _rows_in_a_leaf(task: Task, n_rows: int) -> int:
+    return min(n_rows, max(1, task.n_rows // 20))
 
 
 def readable(rate: float) -> float:

@@ -1,7 +1,7 @@
 """Tune quickly, then try unlike members on folds, and average those that help."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,7 +12,15 @@ from boostcore._training.run import FINISHED, INTERRUPTED, OUT_OF_TIME, Callback
 from boostcore._training.validation import summed_loss, validation_history
 from boostcore._tuning.average import merge, weigh
 from boostcore._tuning.judge import Calibration, Judge
-from boostcore._tuning.members import ENOUGH_EVIDENCE, Member, list_candidates, refit, try_out
+from boostcore._tuning.members import (
+    ENOUGH_EVIDENCE,
+    Candidate,
+    Member,
+    list_candidates,
+    refit,
+    try_out,
+    with_second_loss,
+)
 from boostcore._tuning.settings import affordable_rounds, reseeded
 from boostcore._tuning.task import N_PARTS, Task
 from boostcore._tuning.tune import tune
@@ -22,6 +30,7 @@ from boostcore.plugin._fit import Fit
 from boostcore.plugin._loss import has_state
 
 _N_REFITS = 6  # of all members together; half as many if the folds' models join them
+_FOLDS_WORTH_KEEPING = 3
 _SHARE_FOR_FITS = 0.9  # of the time limit; the rest is for weighing and merging
 
 
@@ -68,16 +77,21 @@ class _Average:
             self._task.deadline.cancel()
 
     def _try_out(self) -> None:
-        candidates, n_rounds = list_candidates(self._task, self._record.trials), affordable_rounds(self._task)
+        first, *others = self._try_each(list_candidates(self._task, self._record.trials))
+        if first is None:  # without quick tuning's winner, nothing shows that the others are any good
+            return
+        members = [first, *filter(None, others)]
+        if candidate := with_second_loss(self._task, members):
+            members += filter(None, self._try_each([candidate]))
+        undoing = Calibration(1 / self._record.scale, tuple(-shift for shift in self._record.shift))
+        self._members, self._refits = members, [[undoing.of_model(self._quick)], *([] for _ in members[1:])]
+
+    def _try_each(self, candidates: Sequence[Candidate]) -> Iterator[Member | None]:
+        n_rounds = affordable_rounds(self._task)  # the workers report no single rounds
         self._bar.expect("trying members", (len(candidates) + _N_REFITS // 2) * n_rounds)
-        members = []
         for member in share_out(try_out, self._task, [(candidate,) for candidate in candidates]):
             self._bar.count_round({}, n_rounds)
-            members.append(member)
-        if members[0]:  # without quick tuning's winner, nothing shows that the others are any good
-            self._members = list(filter(None, members))
-            undoing = Calibration(1 / self._record.scale, tuple(-shift for shift in self._record.shift))
-            self._refits = [[undoing.of_model(self._quick)], *([] for _ in self._members[1:])]
+            yield member
 
     def _weigh(self) -> None:
         weights, verdict = weigh(self._judge, self._members, self._task.loss.is_regression)
@@ -85,8 +99,10 @@ class _Average:
 
     @property
     def _keeps_folds(self) -> bool:
-        """A whole set of folds has seen every row. A fit that stops early cannot be repeated on all rows."""
-        return len(self._members[0].models) == N_PARTS or bool(self._task.parameters.n_iter_no_change)
+        """Several folds' models are as good as one of all rows. A fit that stops early cannot be repeated."""
+        return len(self._members[0].models) >= _FOLDS_WORTH_KEEPING or bool(
+            self._task.parameters.n_iter_no_change
+        )
 
     def _refit(self) -> None:
         if self._task.parameters.n_iter_no_change:
@@ -109,7 +125,8 @@ class _Average:
         for weight, member, refits in zip(self._weights.tolist(), self._members, self._refits, strict=True):
             folds = member.models if self._keeps_folds or not refits else []
             groups = [group for group in (refits, folds) if group and weight]
-            parts += [(weight / len(groups) / len(group), model) for group in groups for model in group]
+            factor = weight * member.verdict.calibration.scale
+            parts += [(factor / len(groups) / len(group), model) for group in groups for model in group]
         return merge(self._quick, self._task.data.schema, parts)
 
     def _finished(self, stop_reason: str) -> Model:
