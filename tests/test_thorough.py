@@ -60,11 +60,12 @@ class OwnLink(Loss):
 def test_the_ridge_solver_agrees_with_numpy():
     table = np.random.default_rng(0).normal(size=(6, 40))
     Z, y, penalties = table[:-1].T, table[-1], np.array([0.1, 30.0])
-    for penalty, coefficients, error in zip(penalties, *solve_ridge(table, penalties), strict=True):
+    for penalty, coefficients, error, moves in zip(penalties, *solve_ridge(table, penalties), strict=True):
         solver = np.linalg.solve(Z.T @ Z + penalty * np.eye(5), Z.T)
         np.testing.assert_allclose(coefficients, solver @ y)
         left_out = (y - Z @ coefficients) / (1 - 1 / 40 - np.diag(Z @ solver))
         np.testing.assert_allclose(error, left_out @ left_out)
+        np.testing.assert_allclose(moves, -left_out * np.diag(Z @ solver))
 
 
 def test_linear_scores_find_oblique_borders():

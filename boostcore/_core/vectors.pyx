@@ -98,12 +98,14 @@ cdef int place_rows(Leaves* job, Arena arena) except -1:
 def solve_ridge(const double[:, ::1] table not None, const double[::1] penalties not None):
     """Regress the table's last row on its others, with each positive penalty.
 
-    Return the coefficients, of shape (penalties, rows - 1), and each penalty's leave-one-out squared error.
+    For each penalty, return the coefficients, the leave-one-out squared error, and how far leaving out each of the
+    table's columns moves its fitted value.
     """
     cdef Py_ssize_t n = table.shape[0] - 1, width = round_up(table.shape[1], 4), j, k, trial
     cdef double[:, ::1] padded = np.pad(table, ((0, 0), (0, width - table.shape[1])))
     cdef double[:, ::1] gram = np.empty((n, n)), lower = np.empty((n, n)), whitened = np.empty((n + 2, width))
     cdef double[:, ::1] coefficients = np.empty((len(penalties), n))
+    cdef double[:, ::1] moves = np.empty((len(penalties), width))
     cdef double[::1] errors = np.empty(len(penalties))
     with nogil:
         for j in range(n):
@@ -112,7 +114,8 @@ def solve_ridge(const double[:, ::1] table not None, const double[::1] penalties
         for trial in range(penalties.shape[0]):
             factorise(gram, penalties[trial], lower)
             errors[trial] = regress(padded, lower, whitened, &coefficients[trial, 0])
-    return coefficients.base, errors.base
+            moves[trial, :] = whitened[n + 1, :]
+    return coefficients.base, errors.base, moves.base[:, : table.shape[1]]
 
 
 cdef void factorise(const double[:, ::1] gram, double penalty, double[:, ::1] lower) noexcept nogil:
@@ -130,6 +133,7 @@ cdef void factorise(const double[:, ::1] gram, double penalty, double[:, ::1] lo
 cdef double regress(
     const double[:, ::1] table, const double[:, ::1] lower, double[:, ::1] whitened, double* coefficients
 ) noexcept nogil:
+    """Return the error, and leave the moves in the last row of `whitened`."""
     cdef Py_ssize_t n = lower.shape[0], width = table.shape[1], i, j, k
     cdef double* residuals = &whitened[n, 0]
     cdef double* leverages = &whitened[n + 1, 0]
@@ -152,4 +156,5 @@ cdef double regress(
             coefficients[k] -= lower[j, k] * coefficients[j]
     for i in range(width):  # the centring has a leverage too, without which exact fits would look best
         residuals[i] /= max(1 - 1. / width - leverages[i], 1e-9)
+        leverages[i] *= -residuals[i]
     return dot(residuals, residuals, width)

@@ -15,7 +15,7 @@ from boostcore.inputs import Derived, Formula, Schema
 from boostcore.model import Model
 
 _N_SHARES = 10
-_DOUBT = 5  # what it costs to give one member all the weight, in log loss summed over the rows
+_DOUBT = 10  # what it costs to give one member all the weight, in log loss summed over the rows
 
 
 def weigh(judge: Judge, members: Sequence[Member], is_regression: bool) -> tuple[Floats, Verdict]:

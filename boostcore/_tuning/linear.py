@@ -1,7 +1,7 @@
-"""Propose the scores of ridge regressions: on all rows, and on the neighbours of rows that are hard to fit.
+"""Propose the scores of ridge regressions: on all rows, and on the neighbours of rows drawn at random.
 
-A score is the same function of the columns on training rows as on new ones. Scores that left each row out
-would differ from it by a trace of that row's target, which trees find.
+A regression fits its own rows better than new ones, so trees train on the score that each of those rows
+would have had if it were left out.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 
 from boostcore._base.numerics import Floats, exp, total
 from boostcore._core.vectors import solve_ridge
-from boostcore._tuning.scout import Scout, draw, measure_spread
+from boostcore._tuning.scout import Correction, Scout, draw, measure_spread
 from boostcore.inputs import Derived, Formula
 from boostcore.inputs._derived import TERM
 from boostcore.plugin._fit import Fit
@@ -20,28 +20,29 @@ _MOST_TERMS, _MOST_TERMS_IN_A_SCORE = 512, 64
 _ROWS_OF_A_LEVEL = 5
 _MOST_OVERALL, _MOST_LOCAL = 8, 72
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 30, 1000
+_NEAREST_RIVALS = 30
 _PENALTIES = np.array([3e-4, 0.01, 0.3])  # for each row
 
 Problem = tuple[np.ndarray, Floats]  # some rows, and what to predict for them
 
 
-def propose_scores(scout: Scout) -> Derived:
+def propose_scores(scout: Scout) -> dict[Formula, Correction]:
     terms = _list_terms(scout)
     if len(terms) < 2:
-        return Derived()
+        return {}
     rows = scout.data.training
     table = Derived(Formula("sum", term.tobytes()) for term in terms).values(rows.X).T  # (terms, rows)
-    formulas = []
+    proposals = {}
     for chosen, wanted in _list_problems(scout, table):
         if scout.task.deadline.has_passed:
             break
         weights = np.ones(len(chosen)) if rows.weights is None else rows.weights[chosen]
-        used, coefficients = _regress(np.vstack([table[:, chosen], wanted]), weights)
+        used, coefficients, moves = _regress(np.vstack([table[:, chosen], wanted]), weights)
         if len(used) > 1 and np.isfinite(coefficients).all():
-            score = terms[used]
-            score["weight"] *= coefficients / np.abs(coefficients).max()
-            formulas.append(Formula("sum", score.tobytes()))
-    return Derived(dict.fromkeys(formulas))
+            score, unit = terms[used], np.abs(coefficients).max()
+            score["weight"] *= coefficients / unit
+            proposals[Formula("sum", score.tobytes())] = Correction(scout.positions[chosen], moves / unit)
+    return proposals
 
 
 def _list_terms(scout: Scout) -> np.ndarray:
@@ -62,17 +63,13 @@ def _list_terms(scout: Scout) -> np.ndarray:
 
 def _list_problems(scout: Scout, table: Floats) -> Iterator[Problem]:
     rows, target = scout.data.training, scout.data.target
-    loss = scout.model.get_loss()
-    fit, is_classes = Fit(loss, rows, target), target.classes is not None
-    targets = _find_targets(scout, fit)
+    targets, is_classes = _find_targets(scout), target.classes is not None
     for output in draw(scout.seed, 2, len(targets)).argsort()[:_MOST_OVERALL]:
         yield np.arange(len(rows)), targets[output]
     n_local = min(_MOST_LOCAL, 20 + 2 * target.n_classes) if is_classes else 8
-    losses = fit._losses(scout.model.score_matrix(rows.X, None, rows.offset))
-    ranks = losses.argsort(kind="stable")
     for index in range(n_local):
-        hardness, reach, pick = draw(scout.seed, 3 + 2 * index, 3)
-        anchor = ranks[int(len(rows) * (1 - hardness * hardness))]
+        place, reach, pick = draw(scout.seed, 3 + index, 3)
+        anchor = int(place * len(rows))
         distances = np.zeros(len(rows))
         for values in table:
             distances += np.square(values - values[anchor])
@@ -81,7 +78,7 @@ def _list_problems(scout: Scout, table: Floats) -> Iterator[Problem]:
             labels = rows.y[nearest]
             if not len(rivals := labels[labels != rows.y[anchor]]):
                 return
-            rival = rivals[int(pick * min(5, len(rivals)))]
+            rival = rivals[int(pick * min(_NEAREST_RIVALS, len(rivals)))]
             sides = [nearest[labels == label] for label in (rows.y[anchor], rival)]
         else:
             sides = [nearest]
@@ -92,9 +89,10 @@ def _list_problems(scout: Scout, table: Floats) -> Iterator[Problem]:
         yield chosen, wanted[chosen]
 
 
-def _find_targets(scout: Scout, fit: Fit) -> Floats:
+def _find_targets(scout: Scout) -> Floats:
     """What linear models of all rows predict: each class, or else the loss's slope at the start."""
     rows, model = scout.data.training, scout.model
+    fit = Fit(model.get_loss(0), rows, model.target)
     if fit.n_classes:
         return (np.arange(fit.n_classes == 2, fit.n_classes)[:, None] == rows.y).astype(np.float64)
     fit.scores = model.score_matrix(rows.X, 0, rows.offset)
@@ -106,14 +104,19 @@ def _find_targets(scout: Scout, fit: Fit) -> Floats:
     return np.array(targets)
 
 
-def _regress(table: Floats, weights: Floats) -> tuple[np.ndarray, Floats]:
-    """The last row of the table on those others that go with it most: which they are, and their factors."""
+def _regress(table: Floats, weights: Floats) -> tuple[np.ndarray, Floats, Floats]:
+    """The last row of the table on those others that go with it most.
+
+    Return which they are, their factors, and how far leaving each column out moves its score.
+    """
     weights = weights * (len(weights) / total(weights))
     table = (table - total(table * weights, 1)[:, None] / len(weights)) * np.sqrt(weights)
     strengths = np.abs(total(table[:-1] * table[-1], 1))
     n_used = min(_MOST_TERMS_IN_A_SCORE, int(np.count_nonzero(strengths > 1e-9)))
     used = np.sort(np.argsort(-strengths, kind="stable")[:n_used])
     if n_used < 2:
-        return used, np.empty(0)
-    coefficients, errors = solve_ridge(np.ascontiguousarray(table[[*used, -1]]), _PENALTIES * len(weights))
-    return used, coefficients[errors.argmin()]
+        return used, np.empty(0), np.empty(0)
+    coefficients, errors, moves = solve_ridge(
+        np.ascontiguousarray(table[[*used, -1]]), _PENALTIES * len(weights)
+    )
+    return used, coefficients[errors.argmin()], moves[errors.argmin()] / np.sqrt(weights)

@@ -15,7 +15,7 @@ from boostcore._tuning.lengths import final_parameters, trial_lengths
 from boostcore._tuning.linear import propose_scores
 from boostcore._tuning.pairs import propose_pairs
 from boostcore._tuning.race import Trial, race
-from boostcore._tuning.scout import Scout, widen, widen_rows
+from boostcore._tuning.scout import Correction, Scout, widen
 from boostcore._tuning.settings import (
     Setting,
     affordable_rounds,
@@ -26,7 +26,7 @@ from boostcore._tuning.settings import (
     reseeded,
 )
 from boostcore._tuning.task import Fold, Task
-from boostcore.inputs import Derived, Schema
+from boostcore.inputs import Derived, Formula, Schema
 from boostcore.model import Model
 from boostcore.plugin._loss import Loss
 from boostcore.plugin._registry import Origin, resolve_loss
@@ -105,12 +105,12 @@ def try_out(task: Task, candidate: Candidate) -> Member | None:
     for index, fold in enumerate(narrow):
         if task.deadline.has_passed:
             return None
-        derived.append(_derive(task, fold.data, candidate, reseeded(candidate.parameters, index)))
-        if not derived[0] and candidate.features != "columns":
+        data, features = _derive(task, fold.data, candidate, reseeded(candidate.parameters, index))
+        if not (index or features or candidate.features == "columns"):
             return None
-        folds.append(
-            Fold(widen(fold.data, derived[-1]), widen_rows(fold.held_out, derived[-1]), fold.max_bins, index)
-        )
+        held_out = dataclasses.replace(fold.held_out, X=features.append_to(fold.held_out.X))
+        folds.append(Fold(data, held_out, fold.max_bins, index))
+        derived.append(features)
     own = dataclasses.replace(task, loss=candidate.loss, origin=candidate.origin)
     judge = Judge(task, [fold.held_out for fold in folds])
     trial = Trial(own, Setting(candidate.parameters, 0), folds, judge)
@@ -134,18 +134,22 @@ def refit(task: Task, candidate: Candidate, parameters: Parameters) -> Model | N
     """On all rows, with features of its own. None if the time ran out."""
     if task.deadline.has_passed:
         return None
-    derived = _derive(task, task.data, candidate, parameters)
+    data, derived = _derive(task, task.data, candidate, parameters)
     plain = dataclasses.replace(parameters, eval_metric=None)
-    run = Run(candidate.loss, candidate.origin, widen(task.data, derived), plain, deadline=task.deadline)
+    run = Run(candidate.loss, candidate.origin, data, plain, deadline=task.deadline)
     model = run.finish((), ProgressBar(False))
     return None if model.stop_reason == OUT_OF_TIME else _narrowed(model, task, derived)
 
 
-def _derive(task: Task, data: TrainingData, candidate: Candidate, parameters: Parameters) -> Derived:
-    if not (proposers := _PROPOSERS[candidate.features]):
-        return Derived()
-    scout = Scout(task, data, parameters.random_state or 0)
-    return Derived(formula for propose in proposers for formula in propose(scout).formulas)
+def _derive(
+    task: Task, data: TrainingData, candidate: Candidate, parameters: Parameters
+) -> tuple[TrainingData, Derived]:
+    features: dict[Formula, Correction] = {}
+    if proposers := _PROPOSERS[candidate.features]:
+        scout = Scout(task, data, parameters.random_state or 0)
+        for propose in proposers:
+            features |= propose(scout)
+    return widen(data, features), Derived(features)
 
 
 def _narrowed(model: Model, task: Task, derived: Derived) -> Model:

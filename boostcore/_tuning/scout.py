@@ -1,6 +1,7 @@
 """A short fit on a sample of the rows, which shows where derived features might help."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from boostcore._training.data import TrainingData
 from boostcore._training.progress import ProgressBar
 from boostcore._training.run import Run
 from boostcore._tuning.task import Task
-from boostcore.inputs import Derived, Matrix, Rows
+from boostcore.inputs import Derived, Formula, Matrix, Rows
 from boostcore.model import Model
 
 _MOST_ROWS, _ROWS_OF_A_RARE_CLASS = 3000, 200
@@ -30,6 +31,13 @@ class Spread(NamedTuple):
     high: float
     mean: float
     deviation: float
+
+
+class Correction(NamedTuple):
+    """What is added to a derived feature on some of the training rows, for training alone."""
+
+    rows: np.ndarray = np.empty(0, np.intp)
+    amounts: Floats = np.empty(0)
 
 
 def measure_spread(values: Floats) -> Spread | None:
@@ -52,13 +60,25 @@ def draw(seed: int, stream: int, count: int) -> Floats:
     return ((random_words(seed, -3 - stream, count) >> 12) + 0.5) * 2.0**-52
 
 
-def widen(data: TrainingData, derived: Derived) -> TrainingData:
+def widen(data: TrainingData, features: Mapping[Formula, Correction]) -> TrainingData:
     """With the derived features as further columns."""
-    return TrainingData(data.schema.widened(len(derived)), data.target, widen_rows(data.training, derived))
+    X = data.training.X
+    if features:
+        values = Derived(features).values(X)
+        for column, (rows, amounts) in zip(values.T, features.values(), strict=True):
+            column[rows] += amounts
+        X = append_columns(X, values)
+    return TrainingData(
+        data.schema.widened(len(features)), data.target, dataclasses.replace(data.training, X=X)
+    )
 
 
-def widen_rows(rows: Rows, derived: Derived) -> Rows:
-    return dataclasses.replace(rows, X=derived.append_to(rows.X))
+def append_columns(X: Matrix, values: Floats) -> Matrix:
+    if isinstance(X, np.ndarray):
+        return np.concatenate([X.T, values.T]).T
+    import scipy.sparse
+
+    return scipy.sparse.hstack([X, type(X)(values)], X.format, np.float64)
 
 
 class Scout:
@@ -66,7 +86,9 @@ class Scout:
 
     def __init__(self, task: Task, data: TrainingData, seed: int) -> None:
         self.task, self.seed = task, seed
-        self.data = dataclasses.replace(data, training=_sample(task, data.training, seed), eval_sets={})
+        is_drawn = _sample(task, data.training, seed)
+        self.positions = np.flatnonzero(is_drawn)
+        self.data = dataclasses.replace(data, training=data.training.select(is_drawn), eval_sets={})
         self.model = self.fit(self.data)
         self.gains = self.model.feature_importances_ + _LEAST_GAIN
         # A derived feature would let the trees move against a column's direction.
@@ -91,7 +113,7 @@ def _dense(matrix: Matrix) -> Floats:
     return np.asfortranarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray(), np.float64)
 
 
-def _sample(task: Task, rows: Rows, seed: int) -> Rows:
+def _sample(task: Task, rows: Rows, seed: int) -> np.ndarray:
     """Rare classes keep their rows."""
     draws, share = draw(seed, 0, len(rows)), _MOST_ROWS / len(rows)
     if task.loss.depends_on == "group":
@@ -99,5 +121,5 @@ def _sample(task: Task, rows: Rows, seed: int) -> Rows:
     elif (strata := task.strata(rows.y)) is not None:
         sizes = np.bincount(strata)
         floor = min(_ROWS_OF_A_RARE_CLASS, max(20, _MOST_ROWS // len(sizes)))
-        return rows.select(draws <= np.maximum(share, floor / sizes[strata]))
-    return rows.select(draws <= max(share, draws.min()))
+        return draws <= np.maximum(share, floor / sizes[strata])
+    return draws <= max(share, draws.min())
