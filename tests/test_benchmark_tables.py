@@ -97,6 +97,12 @@ def test_our_row_is_the_default_call_and_its_time_is_that_of_one_fit(folder, mon
     assert result.cpu_seconds == 3
 
 
+def test_the_thorough_row_differs_in_its_tuning_alone(monkeypatch):
+    monkeypatch.setattr(boostcore, "train", lambda X, y, **keywords: keywords)
+    default, thorough = (measuring.fit(library, None, np.zeros(1)) for library in ("boostcore", "thorough"))
+    assert thorough == default | {"tuning": "thorough"}
+
+
 def test_rows_are_reused_unless_named_again(folder, capsys):
     rows = [",".join(Result._fields), "two,binary,catboost,2,0.5,4", "two,binary,lightgbm,7,0.5,1"]
     Path("results.csv").write_text("\n".join(rows) + "\n")

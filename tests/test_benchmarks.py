@@ -14,7 +14,7 @@ for library in ("lightgbm", "xgboost", "cpuinfo"):
 # benchmarks/ is not installed. Last on the path, the root cannot hide an installed boostcore.
 sys.path.append(str(Path(__file__).parents[1]))
 
-from benchmarks import accuracy, datasets, generated, paper, poker, published  # noqa: E402
+from benchmarks import accuracy, datasets, generated, paper, poker, published, thorough  # noqa: E402
 from benchmarks.speed import __main__ as speed  # noqa: E402
 from benchmarks.speed import bench, prediction, probe, reach, rows, timing  # noqa: E402
 from benchmarks.speed.contenders import LIGHTGBMS, SETTINGS, fit_ours, fit_peer  # noqa: E402
@@ -173,6 +173,11 @@ def test_a_result_is_printed_before_the_next_is_measured(capsys):
         assert "| work | 1 s (1) |  | peer | 1.5 s (2) |  | 1.50 | 2, **missed** |" in capsys.readouterr().out
 
     rows.print_rows(results())
+
+
+def test_thorough_reports(small, capsys):
+    thorough.main(["--sets", "letter2k", "--rounds", "2"])
+    assert [(row[0], row[2]) for row in table_rows(capsys)] == [("letter2k", "1862")]
 
 
 def test_accuracy_reports(small, monkeypatch, capsys):

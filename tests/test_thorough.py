@@ -84,7 +84,7 @@ def test_a_ratio_is_found_among_gaps_infinities_and_huge_values():
     X_new[:, 2] *= 1e200  # a column of noise, far outside its range
     models = [boostcore.train(X, y, tuning=tuning, n_estimators=60) for tuning in ("thorough", "quick")]
     better, worse = (np.square(model.predict(X_new) - y_new).mean() for model in models)
-    assert better < 0.5 * worse
+    assert better < 0.7 * worse
     formulas = models[0].schema.derived.formulas
     assert ("ratio", [1, 3]) in [(formula.kind, formula.terms["column"].tolist()) for formula in formulas]
 

@@ -11,7 +11,7 @@ import joblib
 from benchmarks.command import chosen, describe_machine, make_parser, names_from, positive
 from benchmarks.datasets import Folder, MissingData
 from benchmarks.tables import protocol
-from benchmarks.tables.libraries import LIBRARIES
+from benchmarks.tables.libraries import LIBRARIES, module_of
 from benchmarks.tables.measuring import guess_cost, measure
 from benchmarks.tables.report import BASELINE, print_report
 from benchmarks.tables.results import Result, Results, append_row, open_results
@@ -28,8 +28,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for (table, library), result in kept.items()
         if table in options.tables and library in shown and library not in options.again
     }
-    installed = [library for library in libraries if find_spec(library)]
-    print(describe_machine(LIBRARIES[library] for library in installed if library != "boostcore"), end="\n\n")
+    installed = [library for library in libraries if find_spec(module_of(library))]
+    print(
+        describe_machine(LIBRARIES[library] for library in installed if module_of(library) != "boostcore"),
+        end="\n\n",
+    )
     for library in libraries:
         if library not in installed:
             print(f"{LIBRARIES[library]}: skipped, it is not installed\n")

@@ -7,14 +7,19 @@ import numpy as np
 import boostcore
 from benchmarks.tables.protocol import category_columns
 
-# Each library's module, and its name in print.
+# Each contender's key, and its name in print.
 LIBRARIES = {
     "catboost": "CatBoost",
     "boostcore": "boostcore",
+    "thorough": "boostcore, thorough",
     "lightgbm": "LightGBM",
     "xgboost": "XGBoost",
     "chimeraboost": "ChimeraBoost",
 }
+
+
+def module_of(library: str) -> str:
+    return "boostcore" if library == "thorough" else library
 
 
 def prepare(library: str, X: Any) -> Any:
@@ -26,9 +31,10 @@ def prepare(library: str, X: Any) -> Any:
 
 def fit(library: str, X: Any, y: np.ndarray) -> Any:
     regression = y.dtype == float
-    if library == "boostcore":
+    if module_of(library) == "boostcore":
         loss = {"loss": "squared-error"} if regression else {}
-        return boostcore.train(X, y, n_jobs=1, verbose=False, **loss)
+        tuning = "thorough" if library == "thorough" else None
+        return boostcore.train(X, y, tuning=tuning, n_jobs=1, verbose=False, **loss)
     if library == "lightgbm":
         from lightgbm import LGBMClassifier, LGBMRegressor
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import Folder, Split
 from benchmarks.tables import protocol
-from benchmarks.tables.libraries import fit, prepare
+from benchmarks.tables.libraries import fit, module_of, prepare
 from benchmarks.tables.protocol import BINARY, MULTI_CLASS, REGRESSION
 from benchmarks.tables.results import Result
 
@@ -21,7 +21,7 @@ def measure(table: str, library: str, folder: Folder) -> Result:
     folds = protocol.load_folds(table, folder)
     task = protocol.task_of(folds[0].y)
     predictions, seconds = [], []
-    import_module(library)  # the limit reaches only the thread pools that are loaded
+    import_module(module_of(library))  # the limit reaches only the thread pools that are loaded
     with threadpool_limits(1):
         warm_up(library, task)
         for fold in folds:
@@ -53,4 +53,4 @@ def guess_cost(library: str, folds: list[Split]) -> float:
     cost = len(folds) * len(y) * n_scores
     if library == "catboost":  # it grows the most trees, and searches combinations of categories
         return 20 * cost * (X.shape[1] + 20 * n_scores * len(protocol.category_columns(X)))
-    return cost * X.shape[1]
+    return cost * X.shape[1] * (10 if library == "thorough" else 1)
