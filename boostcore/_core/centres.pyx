@@ -4,7 +4,9 @@ from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.stdint cimport int64_t, uint16_t
 
 from boostcore._core.kernels.growth cimport CHUNK, draw_below
-from boostcore._core.kernels.vector cimport choose, equal, larger, load_some, quad, smaller, splat, sum_lanes, sum_of
+from boostcore._core.kernels.vector cimport (
+    as_bits, equal, from_bits, larger, load, load_some, quad, smaller, splat, sum_lanes, sum_of,
+)
 from boostcore._core.memory cimport Arena, divide_up
 from boostcore._core.team cimport Task, Team
 
@@ -215,15 +217,21 @@ cdef struct Pull:
     double slope
 
 
+cdef inline void add_pulls(quad* force, quad* slope, quad distance, quad weight, quad reach) noexcept nogil:
+    cdef quad clipped = larger(-reach, smaller(reach, distance))
+    force[0] = force[0] + weight * clipped
+    slope[0] = slope[0] + from_bits(equal(clipped, distance) & as_bits(weight))
+
+
 cdef Pull pull_on(const Leaves* job, Items items, double centre) noexcept nogil:
-    cdef quad distance, clipped, weight, force = splat(0), slope = splat(0), reach = splat(job.reach)
-    cdef Py_ssize_t i
-    for i in range(0, items.count, 4):
-        distance = load_some(items.values + i, items.count - i) - splat(centre)
-        weight = load_some(&items.weights[i] if items.weights else &ONES[0], items.count - i)
-        clipped = larger(-reach, smaller(reach, distance))
-        force = force + weight * clipped
-        slope = slope + choose(equal(clipped, distance), weight, splat(0))
+    cdef quad weight, force = splat(0), slope = splat(0), reach = splat(job.reach)
+    cdef const double* weights = items.weights if items.weights else &ONES[0]
+    cdef Py_ssize_t i, whole = items.count & ~3, rest = items.count & 3, step = items.weights != NULL
+    for i in range(0, whole, 4):
+        add_pulls(&force, &slope, load(items.values + i) - splat(centre), load(weights + step * i), reach)
+    if rest:
+        weight = load_some(weights + step * whole, rest)
+        add_pulls(&force, &slope, load_some(items.values + whole, rest) - splat(centre), weight, reach)
     return Pull(sum_lanes(force) - job.l2 * centre, sum_lanes(slope) + job.l2)
 
 

@@ -10,7 +10,7 @@ from boostcore._core.dataset cimport ROW_PADDING, Dataset
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.growth cimport (
     CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, PREFETCH_ROWS, ROW_LIST,
-    SIGN_ERROR, SQUARES, Batch, Constraints, Criterion, Finding, Leaf, 
+    SIGN_ERROR, SQUARES, Batch, Constraints, Criterion, Finding, Leaf,
     Running, Scratch, Settings, Source, Split, Standing, Tree, scramble,
 )
 from boostcore._core.memory cimport Arena, address, divide_up, round_up

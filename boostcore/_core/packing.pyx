@@ -9,7 +9,7 @@ from libc.math cimport fabs, isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy
 
-from boostcore._core.kernels.growth cimport COUNT, Split
+from boostcore._core.kernels.growth cimport COUNT, GRADIENT, SPLIT_WEIGHT, Split
 from boostcore._core.kernels.scores cimport TreeShape
 from boostcore._core.kernels.vector cimport count_bits, lowest_bit
 from boostcore._core.memory cimport address
@@ -37,6 +37,20 @@ def describe_trees(
         else:
             raise ValueError(f"a tree's output or base is not one of the {n_outputs} scores")
     return records
+
+
+def newton_steps(const double[:, :, ::1] leaf_sums not None, const int64_t[::1] which not None, double l2):
+    """Of the trees at these places, with shape (trees, leaves)."""
+    steps = np.empty((len(which), leaf_sums.shape[1]))
+    cdef double* out = <double*>address(steps)
+    cdef const double* sums
+    cdef Py_ssize_t tree, leaf
+    for tree in range(len(which)):
+        for leaf in range(leaf_sums.shape[1]):
+            sums = &leaf_sums[which[tree], leaf, 0]
+            out[0] = -sums[GRADIENT] / (sums[SPLIT_WEIGHT] + l2) if sums[SPLIT_WEIGHT] + l2 > 0 else 0
+            out += 1
+    return steps
 
 
 def pack_values(const double[:, :, :] values not None, const int32_t[::1] n_leaves not None, double limit, double rate):

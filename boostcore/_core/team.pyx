@@ -101,7 +101,7 @@ cdef class Team:
         with self.lock:
             if not self.owner_process and cycles >= CYCLES_WORTH_STARTING:
                 self.start_helpers()
-            pool.cancelled = False
+            atomic_set(&pool.cancelled, False)
             pool.next_signal_check = now() + SECONDS_BETWEEN_SIGNAL_CHECKS
             with nogil:
                 if cycles < CYCLES_WORTH_SHARING:
@@ -139,7 +139,7 @@ cdef void share(
             task(context, index, thread)
         return
     publish(pool, job, task, context, n_tasks)
-    while run_one(job, thread, False):
+    while run_one(job, thread, NULL):
         pass
     while atomic_get(&job.unfinished):
         wait_a_moment(&tries)
@@ -185,12 +185,12 @@ cdef Py_ssize_t pick_task(Job* job, int thread) noexcept nogil:
         part = (part + 1) % job.n_ranges
 
 
-cdef bint run_one(Job* job, int thread, bint skip) noexcept nogil:
+cdef bint run_one(Job* job, int thread, int64_t* cancelled) noexcept nogil:
     cdef int64_t unclaimed = atomic_get(&job.unclaimed)
     while unclaimed:
         # The job's other fields are read only after the claim, which keeps its owner from replacing it.
         if atomic_replace(&job.unclaimed, unclaimed, unclaimed - 1):
-            if not skip:
+            if not (cancelled and atomic_get(cancelled)):
                 job.task(job.context, pick_task(job, thread), thread)
             atomic_add(&job.unfinished, -1)
             return True
@@ -201,10 +201,10 @@ cdef bint run_one(Job* job, int thread, bint skip) noexcept nogil:
 cdef bint work(Pool* pool, int thread) noexcept nogil:
     """Run a task or, failing that, a subtask. Return whether there was one."""
     cdef int owner
-    if run_one(pool.jobs, thread, atomic_get(&pool.cancelled)):
+    if run_one(pool.jobs, thread, &pool.cancelled):
         return True
     for owner in range(pool.n_threads):
-        if run_one(&pool.jobs[1 + owner], thread, False):
+        if run_one(&pool.jobs[1 + owner], thread, NULL):
             return True
     return False
 

@@ -148,7 +148,7 @@ class Run:
             if self._forests and self._deadline.has_passed:
                 return OUT_OF_TIME
             self._draw_rows()
-            with self._blame():
+            try:
                 result = booster.run_round()
                 if isinstance(result, Stop):
                     return str(result.reason)
@@ -157,6 +157,9 @@ class Run:
                 if self._n_bytes > limits.MAX_FOREST_BYTES:
                     return TOO_LARGE
                 history.check_shapes_stay(record, self._note_shapes)
+            except BaseException:
+                with self._blame():  # around every round, it would take a tenth of a small table's time
+                    raise
             if self._validation is not None:
                 measures = self._validation.add_round(forest, self.loss.state if self._states else None)
                 refuse_repeated_names(measures.keys() & record.keys())

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from boostcore._base.checks import check_choice
 from boostcore._base.numerics import Floats, as_floats
 from boostcore._base.parameters import count_features
+from boostcore._core import packing
 from boostcore._core.dataset import Dataset
 from boostcore._core.grower import Grower, Grown
 from boostcore._core.team import Team
@@ -62,6 +63,10 @@ class Trees:
     @property
     def weight(self) -> Floats:
         return self._sums(3)
+
+    def newton_steps(self, l2: float) -> Floats:
+        """-gradient / (hessian + l2), or zero where that would divide by zero."""
+        return packing.newton_steps(self._grown.leaf_sums, self._which, l2)
 
     def class_weights(self, n_classes: int) -> Floats:
         """Each class's weight, of shape (trees, leaves, classes), for a tree grown on classes."""

@@ -88,12 +88,12 @@ class Loss:
         """The values before clipping and shrinkage, of shape (trees, leaves). By default -G / (H + l2)."""
         if not fit.round_index and lacks_curvature(fit):
             warnings.warn(f"in {type(self).__name__}, {ZERO_HESSIAN}", stacklevel=2)
-        curvature = trees.hessian + fit.l2_regularization
-        steps = np.divide(-trees.gradient, curvature, out=np.zeros(curvature.shape), where=curvature > 0)
+        steps = trees.newton_steps(fit.l2_regularization)
         if fit.n_outputs != fit.n_classes:
             return steps
         # The K trees of a round that have no base each assume that the other scores stand still.
-        return steps * np.where(trees.bases < 0, (fit.n_outputs - 1) / fit.n_outputs, 1.0)[:, None]
+        share = (fit.n_outputs - 1) / fit.n_outputs
+        return steps * [[share if base < 0 else 1.0] for base in trees.bases.tolist()]
 
     def round(self, fit: Fit) -> Step | Stop:
         """Grow one round's trees. By default one for each score, or a single one for two classes."""

@@ -39,10 +39,7 @@ class LogLink(RegressionLoss):
         return super().round(fit)
 
     def leaf_values(self, fit: Fit, trees: Trees) -> Floats:
-        curvature = trees.hessian + fit.l2_regularization
-        return log(
-            1 - np.divide(trees.gradient, curvature, out=np.zeros(curvature.shape), where=curvature > 0)
-        )
+        return log(1 + trees.newton_steps(fit.l2_regularization))
 
     def link(self, n_outputs: int) -> Link | None:
         return super().link(n_outputs) and Link("exp")

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, RegressionLoss, sum_classes
-from boostcore_losses.residuals import remainders
+from boostcore.plugin import Fit, Floats, RegressionLoss, Statistics, sum_classes
+from boostcore_losses.overrides import unless_overridden
+from boostcore_losses.residuals import ones, remainders
 
 
 class SquaredError(RegressionLoss):
@@ -11,13 +12,13 @@ class SquaredError(RegressionLoss):
 
     n_targets = None
 
-    def loss(self, y: np.ndarray, scores: Floats) -> Floats:
+    @unless_overridden
+    def statistics(self, fit: Fit, scores: Floats) -> Statistics:
+        excess = np.subtract(scores, fit.y, out=fit.buffer("gradient"))
         with np.errstate(over="ignore"):  # training reports an infinite loss itself
-            squares = np.square(scores - y)
-            return (squares[0] if len(squares) == 1 else sum_classes(squares)) / 2
-
-    def derivatives(self, y: np.ndarray, scores: Floats) -> tuple[Floats, Floats]:
-        return scores - y, np.ones(scores.shape)
+            squares = np.square(excess, out=fit.buffer("loss"))
+            losses = squares[0] if len(squares) == 1 else sum_classes(squares)
+        return Statistics(np.multiply(losses, 0.5, out=losses), excess, ones(fit))
 
     def start(self, fit: Fit) -> Floats:
         if self.init == "zero" or type(self).loss is not SquaredError.loss:

@@ -79,6 +79,11 @@ cdef inline void direct(Node* node, int direction, double n_missing) noexcept no
     node.direction, node.is_held = direction, direction or has_interval(node)
 
 
+cdef inline double step_of_rounding(const Node* node) noexcept nogil:
+    """The most that one unit of the grid, in a row's gradient and in its weight, moves D."""
+    return node.weight + 2 * node.l2 + fabs(node.gradient)
+
+
 cdef inline Node describe(const Tree* tree, int leaf) noexcept nogil:
     cdef const double* totals = totals_of(tree, leaf)
     cdef Node node
@@ -95,6 +100,9 @@ cdef inline Node describe(const Tree* tree, int leaf) noexcept nogil:
         node.cost = node.gradient * node.gradient * (1 / (node.weight + node.l2) - node.inverse_weight)
         node.least_gain = 1e-20 * magnitude * magnitude * node.inverse_weight  # less is the grid's noise
         node.slack = 1e-13 * magnitude * (node.weight + 2 * node.l2)
+        if tree.leaves[leaf].steepest < INFINITY:
+            node.slack += node.count * step_of_rounding(&node)
+            node.travel_by_magnitude, node.travel_by_weight = 0, tree.leaves[leaf].steepest
     elif node.criterion == SIGN_ERROR:
         node.cost, node.travel_by_magnitude, node.travel_by_weight = fabs(node.gradient), 2, 0
         if leaf == 0 and tree.n_leaves == 1 and tree.batch.settings.max_leaves == 2:

@@ -107,6 +107,8 @@ cdef struct Leaf:
     double reached  # a gain that some split is known to reach
     double unexplored  # no split that is still to be examined gains more
     double* histogram  # see `parts_of`; NULL if the pool took it back
+    double steepest  # see steepness.pxd; infinite unless it is known to be of use
+    bint is_measured
     uint64_t seed
     int depth
     int last_split  # on its path, or -1

@@ -2,7 +2,7 @@
 
 Each row carries the number of its leaf. A split flips rows between the parent's number and the new one:
 whole blocks in a vector pass over the feature's column, and any others by walking the presorted order.
-A small leaf of a large tree keeps a list of its members, so that its splits need not pass over all rows.
+A small leaf keeps a list of its members, so that its splits need not pass over all rows.
 """
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
@@ -20,13 +20,12 @@ from boostcore._core.kernels.vector cimport (
 )
 from boostcore._core.matrix cimport stored_value
 from boostcore._core.memory cimport divide_up
-from boostcore._core.team cimport share
+from boostcore._core.team cimport share, threads_per_task
 
 
 cdef enum:
     ROWS_IN_CACHE = 65_536  # their pairs take 1 MB
-    ROWS_FOR_A_MEMBER = 32  # that the vector pass gets through in the time that one member takes
-    FEWEST_SPLITS_LEFT = 32  # for a list to repay its making
+    ROWS_FOR_A_MEMBER = 16  # that the vector pass gets through in the time that one member takes
     SHORTEST_SLICE = 512
     BY_VALUE = 2  # in `goes_right`, for members in the block that the threshold cuts
 
@@ -137,12 +136,14 @@ cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcep
 
 
 cdef inline bint wants_members(const Tree* tree, int leaf) noexcept nogil:
-    """Rows out of the sample are in no list, and must be moved too."""
+    """Rows out of the sample are in no list, and must be moved too. Threads share a vector pass, but not a list."""
     cdef const Batch* batch = tree.batch
+    cdef double rows_for_a_member = ROWS_FOR_A_MEMBER
+    if batch.padded_rows > ROWS_IN_CACHE:
+        rows_for_a_member *= 2 * threads_per_task(batch.pool)
     return (
         not batch.is_sampled and not tree.leaves[leaf].members
-        and ROWS_FOR_A_MEMBER * totals_of(tree, leaf)[COUNT] <= batch.data.matrix.n_rows
-        and tree.n_leaves + FEWEST_SPLITS_LEFT <= batch.settings.max_leaves
+        and rows_for_a_member * totals_of(tree, leaf)[COUNT] <= batch.data.matrix.n_rows
     )
 
 

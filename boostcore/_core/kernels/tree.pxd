@@ -15,12 +15,12 @@ from boostcore._core.kernels.pool cimport free_all_histograms
 from boostcore._core.kernels.splitting cimport split_leaf
 from boostcore._core.kernels.standings cimport clear_standings, leader, update_standings
 from boostcore._core.kernels.statistics cimport load_statistics
+from boostcore._core.kernels.steepness cimport tighten_bounds
 from boostcore._core.team cimport atomic_replace, atomic_set, interrupted
 
 
-# A leaf is explored down to this share of the best gain known, since its turn will probably come.
-cdef extern from *:
-    const double FORESIGHT "0.8"
+cdef enum:
+    FEWEST_SPLITS_LEFT = 32  # for a list of members to repay a pass of its own
 
 
 cdef inline Tree* claim_workspace(const Batch* batch, int thread) noexcept nogil:
@@ -34,6 +34,7 @@ cdef inline void start_leaf(Tree* tree, int number, const Leaf* parent, uint64_t
     """Below the newest split, or without a parent at the root."""
     cdef Leaf* leaf = &tree.leaves[number]
     forget_splits(leaf)
+    leaf.steepest, leaf.is_measured = INFINITY, False
     leaf.histogram, leaf.seed, leaf.last_split = NULL, seed, tree.n_leaves - 2
     leaf.depth, leaf.lowest, leaf.highest = 0, -INFINITY, INFINITY
     if parent:
@@ -76,7 +77,9 @@ cdef inline int next_leaf_to_split(Tree* tree) noexcept nogil:
         elif is_decided(leaf):
             return top.leaf
         else:
-            explore(tree, top.leaf, max(leaf.reached, min(top.reached, FORESIGHT * top.reached)))
+            tighten_bounds(tree, top.leaf, top.reached)
+            # A little further down than is needed now, since the leaf's turn will probably come.
+            explore(tree, top.leaf, max(leaf.reached, min(top.reached, 0.8 * top.reached)))
 
 
 cdef inline void open_children(Tree* tree, int left, int listed) noexcept nogil:
@@ -126,7 +129,7 @@ cdef inline void grow(Tree* tree, Py_ssize_t index) noexcept nogil:
             break
         place = index * (max_leaves - 1) + tree.n_leaves - 1
         split = &batch.splits[place]
-        if wants_members(tree, leaf):
+        if tree.n_leaves + FEWEST_SPLITS_LEFT <= max_leaves and wants_members(tree, leaf):
             list_rows(tree, leaf)
         listed = split_leaf(tree, leaf, split, batch.level_sets + place * batch.level_set_size)
         split.gain = true_gain(tree, split.gain)

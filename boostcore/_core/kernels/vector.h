@@ -62,8 +62,13 @@ INLINE void store(double *at, quad x) { *(pair *)at = LOW(x), *(pair *)(at + 2) 
 INLINE quad_bits less(quad a, quad b) { return COMPARE(a, <, b); }
 INLINE quad_bits equal(quad a, quad b) { return COMPARE(a, ==, b); }
 INLINE quad choose(quad_bits mask, quad a, quad b) { return from_bits((as_bits(a) & mask) | (as_bits(b) & ~mask)); }
+#ifdef __SSE2__
+INLINE quad larger(quad a, quad b) { return join(_mm_max_pd(LOW(a), LOW(b)), _mm_max_pd(HIGH(a), HIGH(b))); }
+INLINE quad smaller(quad a, quad b) { return join(_mm_min_pd(LOW(a), LOW(b)), _mm_min_pd(HIGH(a), HIGH(b))); }
+#else
 INLINE quad larger(quad a, quad b) { return choose(less(b, a), a, b); }
 INLINE quad smaller(quad a, quad b) { return choose(less(a, b), a, b); }
+#endif
 INLINE int count_lanes(quad_bits mask) {
     pair_bits sums = (pair_bits)LOW(from_bits(mask)) + (pair_bits)HIGH(from_bits(mask));
     return (int)-(sums[0] + sums[1]);

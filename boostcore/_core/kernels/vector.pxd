@@ -75,9 +75,11 @@ cdef inline double sum_lanes(quad x) noexcept nogil:
 
 cdef inline double sum_of(const double* values, Py_ssize_t count) noexcept nogil:
     cdef quad total = splat(0)
-    cdef Py_ssize_t i
-    for i in range(0, count, 4):
-        total = total + load_some(values + i, count - i)
+    cdef Py_ssize_t i, whole = count & ~3
+    for i in range(0, whole, 4):
+        total = total + load(values + i)
+    if whole < count:
+        total = total + load_some(values + whole, count - whole)
     return sum_lanes(total)
 
 
