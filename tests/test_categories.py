@@ -8,7 +8,15 @@ import pytest
 
 import boostcore
 from boostcore._core.team import Team
+from boostcore._trees.forest import Forest
 from boostcore._trees.grower import TreeGrower
+from boostcore._trees.update import Step, make_update
+from boostcore.inputs import Target
+
+
+def listed_levels(trees):
+    update = make_update(Step(trees, trees.gradient), Target.plain(None), None, 1)
+    return next(Forest(*update.pack()).trees(1)).levels
 
 
 def best_level_split(x, g, h, l2, min_rows):
@@ -60,7 +68,7 @@ def test_every_split_is_the_best_of_all_leaves_and_columns(seed):
         gains = np.array([best_gains(leaves == leaf) for leaf in range(new)])
         assert split["gain"] == pytest.approx(gains.max()) == gains[split["leaf"], split["feature"]]
         x = X[:, split["feature"]]
-        listed = np.flatnonzero(np.unpackbits(trees._grown.level_sets[0, new - 1], bitorder="little"))
+        listed = listed_levels(trees).get(new - 1, [])
         goes_right = np.isin(x, listed) if split["is_categorical"] else x > split["threshold"]
         leaves[(leaves == split["leaf"]) & goes_right] = new
     np.testing.assert_array_equal(trees.leaf_of_row(0), leaves)
@@ -94,7 +102,7 @@ def test_two_way_and_many_way_categories_are_parted_as_reported(seed):
         trees = grower.grow([g], [np.ones(n)], [0], criterion="squares" if seed % 3 == 1 else "error")
     else:
         trees = grower.grow_on_classes(g > 0, 3, np.ones(n))
-    listed = np.flatnonzero(np.unpackbits(trees._grown.level_sets[0, 0], bitorder="little"))
+    listed = listed_levels(trees)[0]
     np.testing.assert_array_equal(trees.leaf_of_row(0), np.isin(codes, listed))
     assert all(np.ptp(g[trees.leaf_of_row(0) == leaf]) == 0 for leaf in (0, 1))
 

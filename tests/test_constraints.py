@@ -15,7 +15,7 @@ import boostcore
 from boostcore._base.threads import Threads
 from boostcore._trees.constraints import Constraints, Interactions, Monotone
 from boostcore._trees.grower import TreeGrower
-from boostcore._trees.update import Step, Update
+from boostcore._trees.update import Step, make_update
 from boostcore.inputs import Target
 from boostcore.plugin import Loss, softmax
 from boostcore.sklearn import BoostClassifier, BoostRegressor
@@ -114,7 +114,7 @@ def test_any_leaf_values_are_moved_as_little_as_possible(seed):
     best = minimize(
         lambda values: weights @ (values - wanted) ** 2, 0 * wanted, constraints=ordered, tol=1e-13
     )
-    found = Update(Step(trees, given), Target.plain(None), None, 1).values
+    found = make_update(Step(trees, given), Target.plain(None), None, 1).values
     assert (rises @ found >= 0).all()
     assert weights @ (found - wanted) ** 2 <= best.fun + 1e-7
 

@@ -280,7 +280,7 @@ def test_a_full_histogram_pool_changes_nothing(features_per_node):
             **settings,
             **pool,
         )
-        return grower.grow(g, h, None, np.int32([0]), np.int32([-1]), "squares", False, 0).splits
+        return grower.grow(g, h, None, [0], [-1], "squares", False, 0).splits(0)
 
     np.testing.assert_array_equal(splits(pool_bytes=0), splits())
 

@@ -1,13 +1,12 @@
 """Threaded arithmetic on class-major scores, with the same bits on every processor."""
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.growth cimport scramble
-from boostcore._core.kernels.scores cimport UPDATE_ROWS, TreeShape, Update
 from boostcore._core.kernels.softmax cimport ROWS_PER_TASK, VALUES_PER_TASK, Argmax, Elementwise, Softmax
 from boostcore._core.kernels.vector cimport sum_of
-from boostcore._core.memory cimport Arena, address, divide_up
+from boostcore._core.memory cimport divide_up
 from boostcore._core.team cimport Task, Team
 
 
@@ -133,26 +132,3 @@ def hash_counters(uint64_t seed, uint64_t stream, uint64_t[::1] out not None):
     cdef Py_ssize_t i
     for i in range(len(out)):
         out[i] = scramble(scramble(seed, stream), i)
-
-
-def add_leaves(
-    Team team not None, const double[:, ::1] scores not None, double[:, ::1] out not None, shapes,
-    const double[::1] values not None, const uint16_t[:, :] leaf_of_row not None, const int64_t[::1] which not None,
-):
-    """Set `out` to the scores plus the leaves of trees whose rows' leaves are leaf_of_row[which].
-
-    `shapes` and `values` are as in a checked Forest, and `leaf_of_row` is the grower's.
-    """
-    cdef Arena arena = Arena()
-    cdef Py_ssize_t tree, n_trees = len(shapes), n_rows = scores.shape[1]
-    cdef int64_t* leaf_starts = <int64_t*>arena.reserve(n_trees, sizeof(int64_t))
-    if leaf_of_row.shape[1] != n_rows or len(which) != n_trees:
-        raise ValueError("the trees were grown on other rows")
-    for tree in range(n_trees):
-        leaf_starts[tree] = which[tree] * (leaf_of_row.strides[0] // 2)
-    cdef Update job = Update(
-        &scores[0, 0], start_of(out, scores), scores.shape[0], n_rows, n_trees, <TreeShape*>address(shapes),
-        &values[0], &leaf_of_row[0, 0], leaf_starts,
-    )
-    cdef double columns = 2 * n_trees + (job.n_outputs if job.out != job.scores else 0)
-    team.run(kernels().update_rows, &job, divide_up(n_rows, UPDATE_ROWS), columns * n_rows)

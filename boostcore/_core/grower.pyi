@@ -1,17 +1,9 @@
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore._core.dataset import Dataset
 from boostcore._core.team import Team
-
-class Grown(NamedTuple):
-    n_leaves: NDArray[np.int32]  # (trees,); -1 where the statistics were not valid
-    splits: NDArray[np.void]  # (trees, max_leaves - 1) of records.SPLIT
-    level_sets: NDArray[np.uint8]  # (trees, max_leaves - 1, bytes): a bit for each level that goes right
-    leaf_sums: NDArray[np.float64]  # (trees, max_leaves, ...): G, H, sum of |g|, sample weight, class weights
-    leaf_of_row: NDArray[np.uint16]  # (trees, rows)
+from boostcore._core.trees import Trees
 
 class Grower:
     def __init__(
@@ -41,13 +33,13 @@ class Grower:
         gradients: NDArray[np.float64],
         hessians: NDArray[np.float64],
         coupling: NDArray[np.float64] | None,
-        outputs: NDArray[np.int32],
-        bases: NDArray[np.int32],
+        outputs: list[int],
+        bases: list[int],
         criterion: str,
         splits_by_rows: bool,
         seed: int,
         directions: NDArray[np.int8] | None = None,
-    ) -> Grown: ...
+    ) -> Trees | None: ...
     def grow_on_classes(
         self,
         labels: NDArray[np.int32],
@@ -55,4 +47,4 @@ class Grower:
         weights: NDArray[np.float64],
         criterion: str,
         seed: int,
-    ) -> Grown: ...
+    ) -> Trees | None: ...

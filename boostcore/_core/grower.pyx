@@ -1,7 +1,5 @@
 """Grow batches of trees on a dataset. This module owns the memory; kernels/tree.pxd has the algorithm."""
 
-from collections import namedtuple
-
 import numpy as np
 
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
@@ -9,23 +7,20 @@ from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from boostcore._core.dataset cimport ROW_PADDING, Dataset
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.growth cimport (
-    CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, PREFETCH_ROWS, ROW_LIST,
+    BAD_STATISTICS, CHUNK, CLASS_ERROR, CLASS_GINI, CLASSES, LEAF_MASK, N_EXTRAS, PREFETCH_ROWS, ROW_LIST,
     SIGN_ERROR, SQUARES, Batch, Constraints, Criterion, Finding, Leaf,
-    Running, Scratch, Settings, Source, Split, Standing, Tree, scramble,
+    Running, Scratch, Settings, Source, Standing, Tree, scramble,
 )
-from boostcore._core.memory cimport Arena, address, divide_up, round_up
+from boostcore._core.memory cimport Arena, divide_up, round_up
 from boostcore._core.radix cimport allocate_keyed
 from boostcore._core.team cimport Team
-
-from boostcore._core.records import SPLIT
+from boostcore._core.trees cimport Trees, allocate_trees
 
 CRITERIA = {"squares": SQUARES, "sign-error": SIGN_ERROR, "gini": CLASS_GINI, "class-error": CLASS_ERROR}
 # A growing tree's histograms may take this much, or about as much as the presorted data if that is more.
 cdef double LEAST_POOL_BYTES = 24 << 20
 cdef double POOL_BYTES_PER_ENTRY = 6
 cdef uint16_t OUT_OF_SAMPLE = LEAF_MASK + 1
-
-Grown = namedtuple("Grown", "n_leaves splits level_sets leaf_sums leaf_of_row")
 
 
 cdef class Grower:
@@ -102,13 +97,13 @@ cdef class Grower:
 
     def grow(
         self, const double[:, ::1] gradients not None, const double[:, ::1] hessians not None,
-        const double[:, ::1] coupling, const int32_t[::1] outputs not None, const int32_t[::1] bases not None,
-        str criterion, bint splits_by_rows, uint64_t seed, const int8_t[:, ::1] directions=None,
+        const double[:, ::1] coupling, list outputs not None, list bases not None, str criterion,
+        bint splits_by_rows, uint64_t seed, const int8_t[:, ::1] directions=None,
     ):
         """Grow a tree for each output: on that row of the statistics, less row `base` unless it is -1.
 
         Along such a pair the hessian is h[output] + h[base] + 2 * coupling[output] * coupling[base].
-        Under monotone constraints, each tree has a row of `directions`.
+        Under monotone constraints, each tree has a row of `directions`. Return None if the statistics are not valid.
         """
         if CRITERIA[criterion] >= CLASS_GINI:
             raise ValueError(f"criterion {criterion!r} needs labels")
@@ -128,6 +123,7 @@ cdef class Grower:
             if not (0 <= output < gradients.shape[0] and -1 <= base < gradients.shape[0] and base != output):
                 raise ValueError(f"no tree can have output {output} and base {base}")
             sources[tree].gradient, sources[tree].hessian = &gradients[output, 0], &hessians[output, 0]
+            sources[tree].output, sources[tree].base = output, base
             sources[tree].seed = scramble(scramble(seed, output), base + 1)
             if directions is not None:
                 sources[tree].directions = &directions[tree, 0]
@@ -150,7 +146,7 @@ cdef class Grower:
             is_valid &= (labels[row] >= 0) & (labels[row] < n_classes)
         if not is_valid:
             raise ValueError(f"each of {n_rows} rows needs a weight and a label from 0 to {n_classes - 1}")
-        cdef Source source = Source(&classes[0], &weights[0], NULL, NULL, NULL, NULL, scramble(seed, 0), NULL)
+        cdef Source source = Source(&classes[0], &weights[0], NULL, NULL, NULL, NULL, scramble(seed, 0), NULL, 0, -1)
         return self.run(&source, 1, CRITERIA[criterion], CLASSES + round_up(n_classes, 4), False)
 
     cdef run(self, const Source* sources, Py_ssize_t n_trees, int criterion, int width, bint splits_by_rows):
@@ -160,27 +156,19 @@ cdef class Grower:
         # A copy, with its own hold on the memory, in case another caller comes while the GIL is released.
         cdef Batch batch = self.batch
         cdef Arena workspace = self.workspace
-        cdef int max_leaves = batch.settings.max_leaves
-        cdef Py_ssize_t n_rows = batch.data.matrix.n_rows
-        grown = Grown(
-            np.empty(n_trees, np.int32),
-            np.zeros((n_trees, max_leaves - 1), SPLIT),
-            np.zeros((n_trees, max_leaves - 1, batch.level_set_size), np.uint8),
-            np.zeros((n_trees, max_leaves, width)),
-            np.empty((n_trees, batch.padded_rows), np.uint16),
-        )
+        cdef Trees trees = allocate_trees(&batch, n_trees)
+        cdef Py_ssize_t tree
+        cdef double cycles = batch.data.matrix.n_rows * (10 + 3 * batch.data.entries_per_row)
+        cycles += 10. * batch.settings.max_leaves * batch.data.n_cells
         batch.sources, batch.criterion, batch.splits_by_rows = sources, <Criterion>criterion, splits_by_rows
-        batch.n_leaves = <int32_t*>address(grown.n_leaves)
-        batch.splits = <Split*>address(grown.splits)
-        batch.level_sets = <uint8_t*>address(grown.level_sets)
-        batch.leaf_sums = <double*>address(grown.leaf_sums)
-        batch.leaf_of_row = <uint16_t*>address(grown.leaf_of_row)
-        self.team.run(
-            kernels().grow_tree, &batch, n_trees,
-            n_trees * (n_rows * (10 + 3 * batch.data.entries_per_row) + 10. * max_leaves * batch.data.n_cells),
-        )
+        batch.results = trees.each
+        self.team.run(kernels().grow_tree, &batch, n_trees, n_trees * cycles)
         del workspace
-        return Grown(*grown[:4], grown.leaf_of_row[:, :n_rows])
+        for tree in range(n_trees):
+            trees.each[tree].output, trees.each[tree].base = sources[tree].output, sources[tree].base
+            if trees.each[tree].n_leaves == BAD_STATISTICS:
+                return None
+        return trees
 
     cdef int allocate_workspace(self, int width, int n_at_once) except -1:
         cdef Batch batch = self.batch

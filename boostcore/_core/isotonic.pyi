@@ -1,11 +1,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore._core.grower import Grown
+from boostcore._core.trees import Trees
 
 def order_leaves(
-    grown: Grown,
-    which: NDArray[np.int64],
+    trees: Trees,
     slots: NDArray[np.int32],
     directions: NDArray[np.int8],
     l2: float,

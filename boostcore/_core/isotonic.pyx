@@ -5,10 +5,11 @@ met exactly from the bottom up: the leaves that break it are pooled at one level
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport int8_t, int32_t
 
 from boostcore._core.kernels.growth cimport FALLING, FLAT, RISING, SPLIT_WEIGHT, Split
-from boostcore._core.memory cimport Arena, address
+from boostcore._core.memory cimport Arena
+from boostcore._core.trees cimport Trees
 
 
 # One tree's values for one score. Each leaf heads a list of the leaves that later splits took from it.
@@ -26,31 +27,26 @@ cdef struct Pool:
 
 
 def order_leaves(
-    grown, const int64_t[::1] which not None, const int32_t[::1] slots not None,
-    const int8_t[:, :, :] directions not None, double l2, double[:, :, ::1] values not None,
+    Trees trees not None, const int32_t[::1] slots not None, const int8_t[:, :, :] directions not None, double l2,
+    double[:, :, ::1] values not None,
 ):
-    """Change the `values` of the trees at these places in a `Grown`. A leaf weighs its hessian plus l2.
+    """Change the `values` of the trees. A leaf weighs its hessian plus l2.
 
     `values` has shape (trees, leaves, width), and `directions` (trees, width, slots).
     """
-    cdef const double[:, :, ::1] sums = grown.leaf_sums
-    cdef const int32_t[::1] n_leaves = grown.n_leaves
-    cdef const Split* splits = <Split*>address(grown.splits)
-    cdef const Split* own_splits
-    cdef Py_ssize_t tree, leaf, column, most = sums.shape[1], width = values.shape[2]
-    if not (len(values) == len(which) == len(directions) and values.shape[1] == most and directions.shape[1] == width):
+    cdef Py_ssize_t tree, leaf, column, most = trees._max_leaves, width = values.shape[2]
+    if not (len(values) == trees.count == len(directions) and values.shape[1] == most and directions.shape[1] == width):
         raise ValueError("the values are not those of these trees")
     cdef Arena arena = Arena()
     cdef int* links = <int*>arena.reserve(2 * most, sizeof(int))
     cdef double* weights = <double*>arena.reserve(most, sizeof(double))
     cdef Leaves leaves = Leaves(NULL, width, weights, links, links + most)
-    for tree in range(len(which)):
-        own_splits = splits + which[tree] * (most - 1)
+    for tree in range(trees.count):
         for leaf in range(most):
-            weights[leaf] = max(sums[which[tree], leaf, <int>SPLIT_WEIGHT] + l2, 1e-100)
+            weights[leaf] = max(trees.each[tree].leaf_sums[leaf * trees.width + SPLIT_WEIGHT] + l2, 1e-100)
         for column in range(width):
             leaves.values = &values[tree, 0, column]
-            order_tree(&leaves, own_splits, n_leaves[which[tree]], slots, directions[tree, column])
+            order_tree(&leaves, trees.each[tree].splits, trees.each[tree].n_leaves, slots, directions[tree, column])
 
 
 cdef void order_tree(

@@ -6,15 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boostcore._base.numerics import Floats
+from boostcore._base.threads import current_team
+from boostcore._core.packing import Update
 from boostcore._training.diagnosis import check_failed_step
 from boostcore._training.state import changed_state
 from boostcore._trees.forest import Forest
-from boostcore._trees.update import Step, Stop, Update
+from boostcore._trees.update import Step, Stop
 from boostcore.plugin._fit import Fit, Statistics, read_only
 from boostcore.plugin._loss import Loss, set_state
 
 MAX_HALVINGS = 10
 _LARGEST_STEP = 1e280  # so that no number of rounds can make a score infinite
+_NO_STATISTICS = Statistics(np.empty(0))
 
 CONVERGED = "the training loss converged"
 NO_DESCENT = "no step lowers the training loss"
@@ -66,10 +69,10 @@ class Booster:
         self._total = total
         record = _check_notes(step.notes) | {"train_loss": total / fit.n_rows}
         stop_reason = step.stop_reason or (CONVERGED if total <= self._loss.converged_at else None)
-        return Round(update.as_forest(), record, stop_reason)
+        return Round(Forest(*update.pack()), record, stop_reason)
 
     def _take_whole(self, update: Update) -> float:
-        update.apply(self._scores, self._scores)
+        update.apply(current_team(), self._scores, self._scores)
         return self._evaluate(self._scores)
 
     def _take_halving(self, update: Update) -> float:
@@ -82,12 +85,12 @@ class Booster:
                 self._fit._keep_try(self._scores)
                 self._scores, self._fit.scores = trial, read_only(trial)
                 return total
-            update.values *= factor
+            update.values[:] *= factor
         return math.inf
 
     def _evaluate(self, scores: Floats) -> float:
         fit = self._fit
-        fit.statistics = Statistics(np.empty(0))  # frees the old arrays before the new are made
+        fit.statistics = _NO_STATISTICS  # frees the old arrays before the new are made
         statistics = self._loss.statistics(fit, read_only(scores))
         if not isinstance(statistics, Statistics):
             raise ValueError(f"statistics() must return a Statistics, not {type(statistics).__name__}")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from boostcore._base.numerics import Floats
+from boostcore._base.threads import current_team
 from boostcore._trees.update import Step
 from boostcore.plugin._fit import Fit
 from boostcore.plugin._loss import ZERO_HESSIAN, Loss, lacks_curvature
@@ -25,7 +26,7 @@ def check_failed_step(loss: Loss, fit: Fit, step: Step) -> None:
                     "the gradient has the wrong sign: the loss falls along it. "
                     "It must be the loss's derivative, such as p - y, and not the residual y - p"
                 )
-        update.apply(np.zeros(move.shape), move)
+        update.apply(current_team(), np.zeros(move.shape), move)
         # A step need not descend if the loss does not ask for that, or on rows that it was not fitted to.
         if loss.halves_steps and fit.in_sample is None and _is_uphill(fit, move):
             raise ValueError(

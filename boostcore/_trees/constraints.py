@@ -16,13 +16,13 @@ class Monotone:
     slots: NDArray[np.int32]  # each feature's column of `directions`, or -1
     directions: Directions  # (outputs, constrained features)
 
-    def of_trees(self, outputs: NDArray[np.int32], bases: NDArray[np.int32]) -> Directions:
+    def of_trees(self, outputs: list[int], bases: list[int]) -> Directions:
         """A tree that moves a base the opposite way can follow a feature only if both scores may."""
         own = self.directions.take(outputs, axis=0, mode="clip")  # the grower refuses what is out of range
-        if max(bases.tolist(), default=-1) < 0:
+        if max(bases, default=-1) < 0:
             return own
         of_base = self.directions.take(bases, axis=0, mode="clip")
-        return np.where((bases < 0)[:, None] | (own == -of_base), own, np.int8(FLAT))
+        return np.where(np.less(bases, 0)[:, None] | (own == -of_base), own, np.int8(FLAT))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """Growing trees from Python: the compiled grower's arguments and results, checked and named."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,81 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from boostcore._base.checks import check_choice
 from boostcore._base.numerics import Floats, as_floats
 from boostcore._base.parameters import count_features
-from boostcore._core import packing
 from boostcore._core.dataset import Dataset
-from boostcore._core.grower import Grower, Grown
+from boostcore._core.grower import Grower
 from boostcore._core.team import Team
-from boostcore._trees.constraints import Constraints, Interactions, Monotone
+from boostcore._core.trees import Trees
+from boostcore._trees.constraints import Constraints, Interactions
 from boostcore.inputs import Matrix
 
 _FREE = Constraints()
-
-
-@dataclass(frozen=True, eq=False)
-class Trees:
-    """Trees with no leaf values yet. Sums are over a leaf's sampled rows, times their sample weights.
-
-    Arrays of shape (trees, leaves) hold zero past a tree's last leaf.
-    """
-
-    outputs: NDArray[np.int32]  # the score that each tree was grown for
-    bases: NDArray[np.int32]  # the score that it was grown against, or -1
-    _grown: Grown
-    _which: NDArray[np.int64]  # these trees' places in `_grown`
-    _monotone: Monotone | None = None  # what their values must keep to
-
-    def __len__(self) -> int:
-        return len(self._which)
-
-    def take(self, indices: ArrayLike) -> "Trees":
-        """Some of the trees, without a copy of their rows."""
-        chosen = np.asarray(indices, np.intp)
-        return Trees(
-            self.outputs[chosen], self.bases[chosen], self._grown, self._which[chosen], self._monotone
-        )
-
-    @property
-    def n_leaves(self) -> NDArray[np.int32]:
-        return self._grown.n_leaves.take(self._which)
-
-    @property
-    def gradient(self) -> Floats:
-        return self._sums(0)
-
-    @property
-    def hessian(self) -> Floats:
-        return self._sums(1)
-
-    @property
-    def absolute_gradient(self) -> Floats:
-        """The sum of |gradient|, which with `gradient` gives the sum of either sign exactly."""
-        return self._sums(2)
-
-    @property
-    def weight(self) -> Floats:
-        return self._sums(3)
-
-    def newton_steps(self, l2: float) -> Floats:
-        """-gradient / (hessian + l2), or zero where that would divide by zero."""
-        return packing.newton_steps(self._grown.leaf_sums, self._which, l2)
-
-    def class_weights(self, n_classes: int) -> Floats:
-        """Each class's weight, of shape (trees, leaves, classes), for a tree grown on classes."""
-        return self._grown.leaf_sums[self._which, :, 4 : 4 + n_classes]
-
-    def leaf_of_row(self, tree: int) -> NDArray[np.uint16]:
-        """The leaf of every training row, sampled or not, in one tree."""
-        leaves = self._grown.leaf_of_row[self._which[tree]]
-        leaves.flags.writeable = False
-        return leaves
-
-    def splits(self, tree: int) -> NDArray[np.void]:
-        """One tree's splits, in order: records of feature, threshold, gain, leaf and missing_left."""
-        index = self._which[tree]
-        return self._grown.splits[index, : self._grown.n_leaves[index] - 1].copy()
-
-    def _sums(self, column: int) -> Floats:
-        return self._grown.leaf_sums[:, :, column].take(self._which, axis=0)
 
 
 def presort(X: Matrix, is_categorical: ArrayLike, max_bins: int | None, team: Team) -> Dataset:
@@ -153,17 +85,18 @@ class TreeGrower:
         """Grow a tree for each output. `Fit.grow` explains the arguments."""
         check_choice("criterion", criterion, ("squares", "error"))
         check_choice("split_by", split_by, ("hessian", "rows"))
-        outputs = np.array(outputs, np.int32)
-        bases = np.array([-1] * len(outputs) if bases is None else bases, np.int32)
+        grown_for = np.asarray(outputs, np.int32).tolist()
+        against = [-1] * len(grown_for) if bases is None else np.asarray(bases, np.int32).tolist()
         arrays = as_floats(gradient), as_floats(hessian), None if coupling is None else as_floats(coupling)
         rule = "sign-error" if criterion == "error" else criterion
-        directions = self.monotone.of_trees(outputs, bases) if self.monotone else None
-        grown = self._grower.grow(*arrays, outputs, bases, rule, split_by == "rows", seed, directions)
-        if min(grown.n_leaves.tolist(), default=0) < 0:
+        directions = self.monotone.of_trees(grown_for, against) if self.monotone else None
+        trees = self._grower.grow(*arrays, grown_for, against, rule, split_by == "rows", seed, directions)
+        if trees is None:
             raise ValueError(
                 _describe_fault(dict(zip(("gradient", "hessian", "coupling"), arrays, strict=True)))
             )
-        return Trees(outputs, bases, grown, np.arange(len(outputs)), self.monotone)
+        trees._monotone = self.monotone
+        return trees
 
     def grow_on_classes(
         self, y: ArrayLike, n_classes: int, weights: ArrayLike, *, criterion: str = "gini", seed: int = 0
@@ -173,10 +106,10 @@ class TreeGrower:
         self.refuse_monotone()
         labels, weights = np.ascontiguousarray(y, np.int32), as_floats(weights)
         rule = "class-error" if criterion == "error" else criterion
-        grown = self._grower.grow_on_classes(labels, n_classes, weights, rule, seed)
-        if grown.n_leaves[0] < 0:
+        trees = self._grower.grow_on_classes(labels, n_classes, weights, rule, seed)
+        if trees is None:
             raise ValueError(_describe_fault({"weight": weights}))
-        return Trees(np.zeros(1, np.int32), np.full(1, -1, np.int32), grown, np.arange(1))
+        return trees
 
 
 def _describe_fault(statistics: dict[str, Floats | None]) -> str:

@@ -11,9 +11,10 @@ from boostcore._base.numerics import Floats
 from boostcore._base.parameters import Parameters
 from boostcore._base.threads import count_threads, current_team
 from boostcore._core.team import Team
+from boostcore._core.trees import Trees
 from boostcore._trees.forest import Forest
-from boostcore._trees.grower import TreeGrower, Trees
-from boostcore._trees.update import Step, Update
+from boostcore._trees.grower import TreeGrower
+from boostcore._trees.update import Step, make_update
 from boostcore.inputs import Schema, Target
 
 
@@ -113,7 +114,7 @@ class StumpSearcher:
         return shares
 
     def _describe(self, trees: Trees, predictions: list[Any], error: float) -> Stump:
-        forest = Update(Step(trees, np.zeros((1, 2))), Target.plain(None), None, 1).as_forest()
+        forest = Forest(*make_update(Step(trees, np.zeros((1, 2))), Target.plain(None), None, 1).pack())
         schema = self._schema.keep_levels_of(forest.splits["feature"].tolist())
         common = predictions[0], predictions[-1], float(error), schema, forest
         if not len(forest.splits):

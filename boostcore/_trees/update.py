@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from boostcore._base.numerics import Floats
-from boostcore._base.threads import current_team
-from boostcore._core import arithmetic, isotonic, packing
+from boostcore._core import isotonic
+from boostcore._core.packing import Update
+from boostcore._core.trees import Trees
 from boostcore._trees.constraints import Monotone
-from boostcore._trees.forest import Forest
-from boostcore._trees.grower import Trees
 from boostcore.inputs import Target
 
 
@@ -36,7 +35,7 @@ class Step:
         if self.values is None:
             raise ValueError("the leaf values are None")
         for name in ("notes", "state"):
-            if not isinstance(getattr(self, name), Mapping):
+            if not isinstance(getattr(self, name), (dict, Mapping)):  # the first is much quicker
                 raise ValueError(f"a Step's {name} must be a dict, not {getattr(self, name)!r}")
 
 
@@ -47,56 +46,34 @@ class Stop:
     reason: str
 
 
-class Update:
-    """A checked step, clipped and shrunk."""
-
-    def __init__(
-        self, step: Step, target: Target, max_step: float | None, learning_rate: float, l2: float = 0.0
-    ) -> None:
-        trees = self._trees = step.trees
-        values, n_outputs = np.asarray(step.values, np.float64), target.n_outputs
-        shape = (len(trees), trees._grown.leaf_sums.shape[1])
-        if not len(trees):
-            raise ValueError("the step has no trees")
-        if values.shape not in (shape, (*shape, n_outputs)):
-            raise ValueError(f"the leaf values have shape {values.shape}, not (trees, leaves) = {shape}")
-        n_leaves = trees.n_leaves
-        self._shapes = packing.describe_trees(
-            n_leaves, trees.outputs, trees.bases, n_outputs, target.is_mirrored, values.ndim == 3
-        )
-        self.has_splits = max(n_leaves.tolist()) > 1
-        if (
-            target.has_class_scores and not self.has_splits
-        ):  # or the weights' rounding would part tied classes
-            values = _drop_rounding(values, trees)
-        limit = math.inf if max_step is None else max_step
-        if trees._monotone:
-            values = _make_monotone(np.minimum(np.maximum(values, -limit), limit), trees, trees._monotone, l2)
-        self.values, self.largest = packing.pack_values(
-            values.reshape(*shape, -1), n_leaves, limit, learning_rate
-        )
-
-    def apply(self, scores: Floats, out: Floats) -> None:
-        trees = self._trees
-        leaves = trees._grown.leaf_of_row
-        arithmetic.add_leaves(current_team(), scores, out, self._shapes, self.values, leaves, trees._which)
-
-    def as_forest(self) -> Forest:
-        splits, level_counts, levels, leaf_weights = packing.pack_trees(
-            self._trees._grown, self._trees._which
-        )
-        round_sizes = np.array([len(self._shapes)], np.int32)
-        return Forest(round_sizes, self._shapes, splits, level_counts, levels, self.values, leaf_weights)
+def make_update(
+    step: Step, target: Target, max_step: float | None, learning_rate: float, l2: float = 0.0
+) -> Update:
+    """Check a step, clip it and shrink it."""
+    trees, values, n_outputs = step.trees, np.asarray(step.values, np.float64), target.n_outputs
+    shape = (len(trees), trees._max_leaves)
+    if not shape[0]:
+        raise ValueError("the step has no trees")
+    if values.shape != shape and values.shape != (*shape, n_outputs):
+        raise ValueError(f"the leaf values have shape {values.shape}, not (trees, leaves) = {shape}")
+    limit, has_vector_leaves = math.inf if max_step is None else max_step, values.ndim == 3
+    # Without a split, the weights' rounding would part tied classes.
+    if target.has_class_scores and max(trees.n_leaves.tolist()) == 1:
+        values = _drop_rounding(values, trees)
+    if trees._monotone:
+        values = _make_monotone(np.minimum(np.maximum(values, -limit), limit), trees, trees._monotone, l2)
+    values = values.reshape(*shape, -1)
+    return Update(trees, values, has_vector_leaves, n_outputs, target.is_mirrored, limit, learning_rate)
 
 
 def _make_monotone(values: Floats, trees: Trees, monotone: Monotone, l2: float) -> Floats:
     """The search's intervals will not do for this, since a loss's own values may be in any units."""
     if values.ndim == 2:
-        directions = monotone.of_trees(trees.outputs, trees.bases)[:, None]
+        directions = monotone.of_trees(trees.outputs.tolist(), trees.bases.tolist())[:, None]
     else:
         directions = np.broadcast_to(monotone.directions, (len(trees), *monotone.directions.shape))
     ordered = np.ascontiguousarray(values.reshape(*values.shape[:2], -1))
-    isotonic.order_leaves(trees._grown, trees._which, monotone.slots, directions, l2, ordered)
+    isotonic.order_leaves(trees, monotone.slots, directions, l2, ordered)
     return ordered
 
 

@@ -13,7 +13,7 @@ from boostcore._base.numerics import (
     sum_classes,
     total,
 )
-from boostcore._trees.grower import Trees
+from boostcore._core.trees import Trees
 from boostcore._trees.update import Step, Stop
 from boostcore.plugin._base_class import BaseClassSearch
 from boostcore.plugin._fit import Fit, Statistics

@@ -12,8 +12,10 @@ from boostcore._base.checks import check_number
 from boostcore._base.numerics import Floats, as_floats, random_words, total
 from boostcore._base.threads import current_team
 from boostcore._core import centres, vectors
-from boostcore._trees.grower import TreeGrower, Trees
-from boostcore._trees.update import Step, Update
+from boostcore._core.packing import Update
+from boostcore._core.trees import Trees
+from boostcore._trees.grower import TreeGrower
+from boostcore._trees.update import Step, make_update
 from boostcore.inputs import Rows, Target
 
 Result = TypeVar("Result")
@@ -151,7 +153,7 @@ class Fit:
     ) -> Floats:
         """Each leaf's Newton step in all the scores at once, of shape (trees, leaves, outputs)."""
         derivatives, weights = self._as_derivatives(gradient, hessian, coupling), self._sampled_weights()
-        steps = np.zeros((*trees.weight.shape, self.n_outputs))
+        steps = np.zeros((len(trees), trees._max_leaves, self.n_outputs))
         for tree, n_leaves in enumerate(trees.n_leaves.tolist()):
             leaves, out = trees.leaf_of_row(tree), steps[tree, :n_leaves]
             vectors.solve_leaves(current_team(), leaves, weights, self.l2_regularization, *derivatives, out)
@@ -221,14 +223,15 @@ class Fit:
         return twin
 
     def _make_update(self, step: Step, share: float = 1.0) -> Update:
-        return Update(
+        return make_update(
             step, self._target, self._loss.max_step, self.learning_rate * share, self.l2_regularization
         )
 
     def _try(self, update: Update) -> Floats:
         """The scores after an update, in an array that the next try overwrites."""
-        update.apply(self.scores, self.buffer(_TRIAL))
-        return self._buffers[_TRIAL]
+        trial = self.buffer(_TRIAL)
+        update.apply(current_team(), self.scores, trial)
+        return trial
 
     def _keep_try(self, unneeded: Floats) -> None:
         """Leave the last try's array to the caller, and use another from now on."""
@@ -247,7 +250,8 @@ class Fit:
         arguments: Callable[[int], tuple[float, ...]],
     ) -> Floats:
         check_shapes(self.scores.shape, value=values)
-        values, weights, found = as_floats(values), self._sampled_weights(), np.zeros(trees.weight.shape)
+        values, weights = as_floats(values), self._sampled_weights()
+        found = np.zeros((len(trees), trees._max_leaves))
         for tree, (k, n_leaves) in enumerate(
             zip(trees.outputs.tolist(), trees.n_leaves.tolist(), strict=True)
         ):
@@ -278,7 +282,7 @@ def _identity(function: Any) -> tuple[Any, ...]:
 
 def check_shapes(shape: tuple[int, ...], **arrays: Any) -> None:
     for name, array in arrays.items():
-        if np.shape(array) != shape:
+        if (array.shape if type(array) is np.ndarray else np.shape(array)) != shape:
             axes = "(outputs, rows)" if len(shape) == 2 else "(rows,)"
             found = "is missing" if array is None else f"has shape {np.shape(array)}"
             raise ValueError(f"the {name} {found}; it must have shape {axes} = {shape}")
@@ -286,5 +290,5 @@ def check_shapes(shape: tuple[int, ...], **arrays: Any) -> None:
 
 def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -13,7 +13,7 @@ import numpy as np
 
 from boostcore._base.link import Link
 from boostcore._base.numerics import Floats, as_floats, log, total
-from boostcore._trees.grower import Trees
+from boostcore._core.trees import Trees
 from boostcore._trees.update import Step, Stop
 from boostcore.inputs import CLASSIFICATION, MULTILABEL, REGRESSION, Rows, Target
 from boostcore.plugin._constant import starting_constants
@@ -88,12 +88,9 @@ class Loss:
         """The values before clipping and shrinkage, of shape (trees, leaves). By default -G / (H + l2)."""
         if not fit.round_index and lacks_curvature(fit):
             warnings.warn(f"in {type(self).__name__}, {ZERO_HESSIAN}", stacklevel=2)
-        steps = trees.newton_steps(fit.l2_regularization)
-        if fit.n_outputs != fit.n_classes:
-            return steps
         # The K trees of a round that have no base each assume that the other scores stand still.
-        share = (fit.n_outputs - 1) / fit.n_outputs
-        return steps * [[share if base < 0 else 1.0] for base in trees.bases.tolist()]
+        share = (fit.n_outputs - 1) / fit.n_outputs if fit.n_outputs == fit.n_classes else 1.0
+        return trees.newton_steps(fit.l2_regularization, share)
 
     def round(self, fit: Fit) -> Step | Stop:
         """Grow one round's trees. By default one for each score, or a single one for two classes."""

@@ -74,6 +74,8 @@ cdef struct Source:
     const double* base_coupling
     uint64_t seed
     const int8_t* directions  # by slot, or NULL
+    int32_t output
+    int32_t base
 
 
 # A threshold between two rows or, at an edge, after the leaf's cell of this number.
@@ -125,6 +127,17 @@ cdef packed struct Split:
     uint16_t leaf
     uint8_t missing_left
     uint8_t is_categorical
+
+
+# One finished tree.
+cdef struct Grown:
+    int32_t n_leaves
+    int32_t output
+    int32_t base
+    Split* splits
+    uint8_t* level_sets  # for each split, a bit for each level that goes right
+    double* leaf_sums  # for each leaf, see `report_leaf`
+    uint16_t* leaf_of_row
 
 
 # What one subtask found among a group's features.
@@ -221,13 +234,8 @@ cdef struct Batch:
     Py_ssize_t histogram_size
     Scratch* scratch
 
-    # Results, by tree.
-    int32_t* n_leaves
-    Split* splits
-    uint8_t* level_sets
+    Grown* results
     Py_ssize_t level_set_size
-    double* leaf_sums
-    uint16_t* leaf_of_row
     Py_ssize_t padded_rows
 
 

@@ -1,8 +1,9 @@
 """Add trees' leaf values to scores. Training and prediction share this, so their scores have the same bits."""
 
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, uint16_t
 from libc.string cimport memcpy
 
+from boostcore._core.kernels.growth cimport Grown
 from boostcore._core.kernels.vector cimport add_to, load, quad, quad_of, store
 
 
@@ -26,8 +27,7 @@ cdef struct Update:
     Py_ssize_t n_trees
     const TreeShape* shapes
     const double* values  # tree by tree, and in a tree output by output
-    const uint16_t* leaf_of_row
-    const int64_t* leaf_starts  # where each tree's rows start in leaf_of_row
+    const Grown* trees
 
 
 cdef inline void add_column(
@@ -82,7 +82,7 @@ cdef inline void update_rows(void* context, Py_ssize_t index, int thread) noexce
         copy_scores(job.out + start, job.scores + start, count, job.n_outputs, job.n_rows)
     for tree in range(job.n_trees):
         add_tree(
-            job.shapes[tree], values, job.leaf_of_row + job.leaf_starts[tree] + start, count, job.out + start,
+            job.shapes[tree], values, job.trees[tree].leaf_of_row + start, count, job.out + start,
             job.n_rows,
         )
         values += <Py_ssize_t>job.shapes[tree].n_leaves * job.shapes[tree].width

@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from boostcore._core.kernels.criteria cimport describe
 from boostcore._core.kernels.growth cimport (
     ABSOLUTE_GRADIENT, BAD_STATISTICS, CLASSES, COUNT, GRADIENT, LEAF_HESSIAN, LEAF_MASK, RISING, SAMPLE_WEIGHT,
-    SIGN_ERROR, SPLIT_WEIGHT, SQUARES, Batch, Leaf, Split, Standing, Tree, direction_of, scramble, totals_of,
+    SIGN_ERROR, SPLIT_WEIGHT, SQUARES, Batch, Grown, Leaf, Split, Standing, Tree, direction_of, scramble, totals_of,
 )
 from boostcore._core.kernels.leaves cimport explore, forget_splits, is_decided, survey
 from boostcore._core.kernels.partition cimport list_rows, wants_members
@@ -116,27 +116,26 @@ cdef inline void report_leaf(const Tree* tree, int leaf, double* sums) noexcept 
         sums[i] = totals[i] / tree.split_weight_scale
 
 
-cdef inline void grow(Tree* tree, Py_ssize_t index) noexcept nogil:
+cdef inline void grow(Tree* tree, Grown* result) noexcept nogil:
     cdef const Batch* batch = tree.batch
     cdef int leaf, listed, max_leaves = batch.settings.max_leaves
-    cdef Py_ssize_t place, row
+    cdef Py_ssize_t row
     cdef Split* split
-    tree.splits = batch.splits + index * (max_leaves - 1)
+    tree.splits = result.splits
     plant_root(tree)
     while tree.n_leaves < max_leaves and not interrupted(batch.pool, tree.thread):
         leaf = next_leaf_to_split(tree)
         if leaf < 0:
             break
-        place = index * (max_leaves - 1) + tree.n_leaves - 1
-        split = &batch.splits[place]
+        split = &result.splits[tree.n_leaves - 1]
         if tree.n_leaves + FEWEST_SPLITS_LEFT <= max_leaves and wants_members(tree, leaf):
             list_rows(tree, leaf)
-        listed = split_leaf(tree, leaf, split, batch.level_sets + place * batch.level_set_size)
+        listed = split_leaf(tree, leaf, split, result.level_sets + (tree.n_leaves - 1) * batch.level_set_size)
         split.gain = true_gain(tree, split.gain)
         if tree.n_leaves < max_leaves:
             open_children(tree, leaf, listed)
     for leaf in range(tree.n_leaves):
-        report_leaf(tree, leaf, batch.leaf_sums + (index * max_leaves + leaf) * batch.width)
+        report_leaf(tree, leaf, result.leaf_sums + <Py_ssize_t>leaf * batch.width)
     if batch.is_sampled:
         for row in range(batch.data.matrix.n_rows):
             tree.leaf_of_row[row] &= LEAF_MASK
@@ -146,9 +145,9 @@ cdef inline void grow_tree(void* context, Py_ssize_t index, int thread) noexcept
     cdef const Batch* batch = <Batch*>context
     cdef Tree* tree = claim_workspace(batch, thread)
     tree.batch, tree.thread, tree.source = batch, thread, batch.sources[index]
-    tree.leaf_of_row = batch.leaf_of_row + index * batch.padded_rows
-    batch.n_leaves[index] = BAD_STATISTICS
+    cdef Grown* result = &batch.results[index]
+    tree.leaf_of_row, result.n_leaves = result.leaf_of_row, BAD_STATISTICS
     if load_statistics(tree):
-        grow(tree, index)
-        batch.n_leaves[index] = tree.n_leaves
+        grow(tree, result)
+        result.n_leaves = tree.n_leaves
     atomic_set(&tree.in_use, False)
