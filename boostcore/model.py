@@ -13,7 +13,7 @@ from boostcore._base.checks import check_integer, warn_caller
 from boostcore._base.numerics import Floats, argmax, sum_classes
 from boostcore._base.threads import Threads, current_team
 from boostcore._core.explainer import Explainer
-from boostcore._core.predictor import Predictor
+from boostcore._core.predictor import ROWS_IN_A_TILE, Predictor
 from boostcore._modelfile.parts import Parts, Unsaved
 from boostcore.explanation import Explanation, given_values
 from boostcore.inputs import MULTILABEL, REGRESSION, Matrix, read_offset
@@ -36,9 +36,8 @@ class Model(Parts):
         return f"<boostcore.Model {self.origin.name}: {self.target}, {size}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {
-            name: value for name, value in vars(self).items() if name not in ("_predictor", "_explainer")
-        }
+        compiled = ("_predictor", "_shortened", "_explainer")
+        state = {name: value for name, value in vars(self).items() if name not in compiled}
         # A registered loss is found again by name, and the model then unpickles without its plugin.
         return state | {"loss_object": None} if self.origin.distribution else state
 
@@ -85,26 +84,24 @@ class Model(Parts):
 
         Several values or labels have shape (rows, columns). `offset` is as in `train`.
         """
-        with Threads(self.n_jobs):
-            return self._predictions(self._score(X, n_rounds, offset), n_rounds)
+        compute = self.score_matrix if self._scores_decide else self._link_matrix
+        return self._decide(self._compute(compute, X, n_rounds, offset))
 
     def predict_proba(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> Floats:
         """Probabilities of shape (rows, classes), in the order of `classes_`, or (rows, labels)."""
         self._require_probabilities()
-        with Threads(self.n_jobs):
-            return self._probabilities(self._score(X, n_rounds, offset), n_rounds)
+        return self._compute(self._link_matrix, X, n_rounds, offset).T
 
     def decision_function(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> Floats:
         """Scores of shape (rows, outputs); for two classes or a single output, (rows,)."""
-        with Threads(self.n_jobs):
-            return self.decisions_from(self._score(X, n_rounds, offset))
+        return self.decisions_from(self._compute(self.score_matrix, X, n_rounds, offset))
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[np.ndarray]:
         return self._staged(*self._encode(X, offset), self._predictions)
 
     def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
         self._require_probabilities()
-        return self._staged(*self._encode(X, offset), self._probabilities)
+        return self._staged(*self._encode(X, offset), lambda scores, n: self._linked(scores, n).T)
 
     def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
         return self._staged(
@@ -186,24 +183,27 @@ class Model(Parts):
 
     def raw_scores(self, X: Any, n_rounds: int | None = None, *, offset: Any = None) -> Floats:
         """The scores as the loss sees them, of shape (outputs, rows)."""
-        with Threads(self.n_jobs):
-            return self._score(X, n_rounds, offset)
+        return self._compute(self.score_matrix, X, n_rounds, offset)
 
     def score_matrix(
-        self, matrix: Matrix, n_rounds: int | None = None, offset: Floats | None = None
+        self,
+        matrix: Matrix,
+        n_rounds: int | None = None,
+        offset: Floats | None = None,
+        softmax_scale: float = 0,
     ) -> Floats:
-        """`raw_scores` of input that is already encoded, on the threads of the running call."""
-        if n_rounds is None:
-            predictor = self._predictor
-        else:
-            predictor = self._compile(check_integer("n_rounds", n_rounds, 0, self.n_rounds))
+        """`raw_scores` of input that is already encoded, on the threads of the running call.
+
+        Given a scale, it returns the softmax of their multiples instead.
+        """
+        predictor = self._predictor if n_rounds is None else self._predictor_of(n_rounds)
         scores = self._starting_scores(matrix, offset)
-        if not self.schema.derived:
-            predictor.add_scores(matrix, scores, current_team())
+        if not self.schema.derived.formulas:
+            predictor.add_scores(matrix, scores, current_team(), softmax_scale)
             return scores
         for rows, wide in self.schema.derived.batches(matrix):
             batch = np.ascontiguousarray(scores[:, rows])
-            predictor.add_scores(wide, batch, current_team())
+            predictor.add_scores(wide, batch, current_team(), softmax_scale)
             scores[:, rows] = batch
         return scores
 
@@ -267,7 +267,14 @@ class Model(Parts):
 
     @property
     def _scores_decide(self) -> bool:
-        return self.link is not None and self.link.saturates
+        return self.link is not None and self.link.saturates and self.target.classes is not None
+
+    def _predictor_of(self, n_rounds: int) -> Predictor:
+        """The last one is kept, for callers who stop at the same round in call after call."""
+        n_rounds, kept = check_integer("n_rounds", n_rounds, 0, self.n_rounds), vars(self).get("_shortened")
+        if kept is None or kept[0] != n_rounds or kept[1] is not self.forest:
+            kept = vars(self)["_shortened"] = n_rounds, self.forest, self._compile(n_rounds)
+        return kept[2]
 
     def _compile(self, n_rounds: int) -> Predictor:
         forest, n_features = self.forest.first_rounds(n_rounds), self.schema.n_split_features
@@ -304,12 +311,20 @@ class Model(Parts):
             return matrix, None
         return matrix, read_offset(offset, matrix.shape[0], self.target.score_names)
 
-    def _score(self, X: Any, n_rounds: int | None, offset: Any) -> Floats:
+    def _compute(self, compute: Callable[..., Floats], X: Any, n_rounds: int | None, offset: Any) -> Floats:
         matrix, offset = self._encode(X, offset)
-        return self.score_matrix(matrix, n_rounds, offset)
+        if matrix.shape[0] <= ROWS_IN_A_TILE:  # threads share only whole tiles
+            return compute(matrix, n_rounds, offset)
+        with Threads(self.n_jobs):
+            return compute(matrix, n_rounds, offset)
+
+    def _link_matrix(self, matrix: Matrix, n_rounds: int | None, offset: Floats | None) -> Floats:
+        if (link := self.link) is not None and link.kind == "softmax":  # which needs no second array
+            return self.score_matrix(matrix, n_rounds, offset, link.scale)
+        return self._linked(self.score_matrix(matrix, n_rounds, offset), n_rounds)
 
     def _starting_scores(self, matrix: Matrix, offset: Floats | None) -> Floats:
-        scores = self.start.repeat(matrix.shape[0]).reshape(len(self.start), -1)
+        scores = self.start[:, None].repeat(matrix.shape[0], 1)
         if offset is not None:
             scores += self.target.offset_scores(offset, self.link is not None)
         return scores
@@ -341,13 +356,13 @@ class Model(Parts):
         with self.origin.blame("in its link"):
             return apply_own_link(loss, self.target, scores)
 
-    def _probabilities(self, scores: Floats, n_rounds: int | None) -> Floats:
-        return self._linked(scores, n_rounds).T
+    def _predictions(self, scores: Floats, n_rounds: int) -> np.ndarray:
+        return self._decide(scores if self._scores_decide else self._linked(scores, n_rounds))
 
-    def _predictions(self, scores: Floats, n_rounds: int | None) -> np.ndarray:
-        if self.classes_ is not None:
-            return self.classes_[argmax(scores if self._scores_decide else self._linked(scores, n_rounds))]
-        linked = self._linked(scores, n_rounds)
+    def _decide(self, linked: Floats) -> np.ndarray:
+        """Takes the scores themselves if `_scores_decide`."""
+        if (classes := self.target.classes) is not None:
+            return classes.take(argmax(linked))
         if self.target.task == MULTILABEL:
             return (linked.T > 0.5).astype(np.int64)
         return (linked[0] if len(linked) == 1 else linked.T).copy()

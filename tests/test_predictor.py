@@ -1,5 +1,7 @@
 """The compiled predictor against a plain replay of the splits."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -130,3 +132,40 @@ def test_a_feature_may_have_more_thresholds_than_sixteen_bits_can_rank():
     assert len(splits) > 2**16
     np.testing.assert_array_equal(model.apply(X[:40]), replay(model, X[:40])[0])
     np.testing.assert_array_equal(model.apply(X[:300])[:40], model.apply(X[:40]))
+
+
+@pytest.mark.parametrize("n_leaves", [2, 20, 300])
+@pytest.mark.parametrize("categorical", [[], [3]])
+def test_batches_of_every_size_match_a_plain_replay(n_leaves, categorical):
+    rng = np.random.default_rng(n_leaves)
+    X = np.column_stack([rng.normal(size=(2000, 3)), rng.integers(0, 20, 2000)])
+    y = rng.normal(size=2000) + X[:, 3] % 3
+    X[rng.random(X.shape) < 0.05] = np.nan
+    keywords = {"max_leaf_nodes": n_leaves, "min_samples_leaf": 1, "categorical_features": categorical}
+    model = boostcore.train(X, y, "squared-error", n_estimators=40, **keywords)
+    leaves, scores = replay(model, model.schema.encode(X[:600]))
+    for n_rows in (*range(1, 135), 300, 513, 600):
+        np.testing.assert_array_equal(model.apply(X[:n_rows]), leaves[:n_rows])
+        np.testing.assert_array_equal(model.raw_scores(X[:n_rows]), scores[:, :n_rows])
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize("scale", [1, 0.83])
+def test_probabilities_have_the_bits_of_the_link(n_classes, scale):
+    rng = np.random.default_rng(n_classes)
+    X, y = rng.normal(size=(1300, 3)), rng.integers(0, n_classes, 1300)
+    model = boostcore.train(X, y, "robust-logit", n_estimators=5)
+    model.link = type(model.link)("softmax", scale)
+    expected = model.link(model.raw_scores(X)).T
+    for n_rows in (1, 7, 1300):
+        assert model.predict_proba(X[:n_rows]).tobytes() == expected[:n_rows].tobytes()
+
+
+def test_calls_that_stop_at_different_rounds_match_the_stages(three_classes):
+    X, y = three_classes
+    X[np.abs(X) < 0.7] = 0
+    model = boostcore.train(X, y, n_estimators=5)
+    stages = list(model.staged_predict_proba(scipy.sparse.csr_array(np.tile(X, (3, 1)))))
+    for n_rounds in (2, 2, 4, 2, 5):
+        np.testing.assert_array_equal(model.predict_proba(X, n_rounds), stages[n_rounds - 1][-len(X) :])
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X, 2), stages[1][: len(X)])

@@ -1,9 +1,11 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore._core.team import Team
+
+ROWS_IN_A_TILE: int
 
 class Predictor:
     def __init__(
@@ -16,8 +18,10 @@ class Predictor:
         n_features: int,
         n_outputs: int,
     ) -> None: ...
-    def add_scores(self, X: object, scores: NDArray[np.float64], team: Team) -> None: ...
+    def add_scores(
+        self, X: object, scores: NDArray[np.float64], team: Team, softmax_scale: float = 0
+    ) -> None: ...
     def add_in_stages(
-        self, X: object, scores: NDArray[np.float64], team: Team, stops: Iterable[int], copies: bool
+        self, X: object, scores: NDArray[np.float64], team: Team, stops: Sequence[int], copies: bool
     ) -> Iterator[NDArray[np.float64]]: ...
     def find_leaves(self, X: object, team: Team) -> NDArray[np.int32]: ...

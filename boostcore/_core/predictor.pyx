@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy, memset
@@ -9,22 +10,29 @@ from libc.string cimport memcpy, memset
 from boostcore._core.dispatch cimport kernels
 from boostcore._core.kernels.bitmaps cimport WORDS, count_bitmaps, move_from
 from boostcore._core.kernels.compiled cimport (
-    MISSING_RANK, MOST_REPLAYED, MOST_THRESHOLDS, ONWARD, TILE_ROWS, Move, Ranker, Replay, Test, Tree,
+    BY_DESCENT, IN_BITMAPS, IN_LANES, MISSING_RANK, MOST_REPLAYED, MOST_THRESHOLDS, ONWARD, TILE_ROWS, Method, Move,
+    Ranker, Replay, Test, Tree,
 )
 from boostcore._core.kernels.growth cimport LEAF_MASK, Split
 from boostcore._core.kernels.ranks cimport bucket_of, rank_value
 from boostcore._core.kernels.scores cimport TreeShape, is_all_zero
+from boostcore._core.kernels.softmax cimport ROWS_PER_TASK, Softmax
 from boostcore._core.kernels.vector cimport first_of, span_of, splat, store
 from boostcore._core.matrix cimport view_matrix
 from boostcore._core.memory cimport Arena, address, divide_up, round_up
 from boostcore._core.radix cimport Keyed, allocate_keyed, key_of, radix_sort
 from boostcore._core.team cimport Team
 
-cdef int BUCKETS_PER_THRESHOLD = 8
+ROWS_IN_A_TILE = TILE_ROWS
+
+cdef enum:
+    BUCKETS_PER_THRESHOLD = 8
+    FEW_RANKS = 8192
+    MOST_KEPT_FOR_SPARSE = 64 << 20  # bytes; kept ranks make sparse rows dense
 
 
 cdef class Predictor:
-    """Never changes once built, so any number of threads may use it. It trusts its arrays: see Forest.check."""
+    """Any number of threads may use it at once. It trusts its arrays: see Forest.check."""
 
     def __cinit__(
         self, shapes, splits, const int32_t[::1] level_counts not None, const uint16_t[::1] levels not None,
@@ -105,19 +113,21 @@ cdef class Predictor:
         cdef Py_ssize_t tree, i, n_moves
         for tree in range(self.replay.n_trees):
             trees[tree].moves, n_moves = moves, min(trees[tree].shape.n_leaves, <int>MOST_REPLAYED) - 1
-            self.replay_cycles += 80 + 6 * n_moves
-            self.descent_cycles += 8 + 6 * log2(n_moves + 1)
+            self.bitmap_cycles += 200 + 10 * n_moves
+            self.lane_cycles += 4 + 2 * n_moves
+            self.descent_cycles += 12 + 9 * log2(n_moves + 1)
             for i in range(n_moves):
                 test = trees[tree].tests + i
                 ranker = <Ranker*>self.replay.rankers + test.ranker
                 if splits[i].is_categorical:
                     moves[i] = Move(0, 0, 0, test.leaf, True)
+                    self.lane_cycles += 40
                     continue
                 if not ranker.low_bits:
                     choose_digits(ranker)
                     ranker.first_bitmap = self.replay.n_bitmaps
                     self.replay.n_bitmaps += count_bitmaps(ranker)
-                    self.replay_cycles += 100 + 3 * count_bitmaps(ranker)
+                    self.table_cycles += 100 + 3 * count_bitmaps(ranker)
                 moves[i] = move_from(ranker, first_of(test.right.ranks), splits[i].missing_left, test.leaf)
             moves, splits = moves + n_moves, splits + trees[tree].shape.n_leaves - 1
         return 0
@@ -171,16 +181,22 @@ cdef class Predictor:
         self.replay.level_sets = level_sets
         return 0
 
-    def add_scores(self, X, double[:, ::1] scores not None, Team team not None):
-        """Add every tree's leaves to `scores`, of shape (outputs, rows)."""
-        cdef Arena arena = Arena()
-        cdef Replay job = self.prepare(X, scores, False, team, arena)
-        run(&job, team)
+    def add_scores(self, X, scores not None, Team team not None, double softmax_scale=0):
+        """Add every tree's leaves to `scores`, of shape (outputs, rows).
 
-    def add_in_stages(self, X, double[:, ::1] scores not None, Team team not None, stops, bint copies):
-        """Yield the scores, or a copy, after the trees up to each rising count. Dense rows are ranked only once."""
+        Given a scale, then replace them by the softmax of their multiples.
+        """
+        cdef Arena arena = Arena.__new__(Arena)
+        cdef uint16_t[FEW_RANKS] room
+        cdef Replay job = self.prepare(X, scores, 1, team, arena, room)
+        run(&job, team)
+        if softmax_scale:
+            apply_softmax(&job, softmax_scale, team)
+
+    def add_in_stages(self, X, scores not None, Team team not None, stops, bint copies):
+        """Yield the scores, or a copy, after the trees up to each rising count. Rows are mostly ranked only once."""
         cdef Arena arena = Arena()
-        cdef Replay job = self.prepare(X, scores, True, team, arena)
+        cdef Replay job = self.prepare(X, scores, len(stops), team, arena)
         cdef Py_ssize_t stop, done = 0
         for stop in stops:
             if not done <= stop <= self.replay.n_trees:
@@ -190,38 +206,68 @@ cdef class Predictor:
             run(&job, team)
             job.trees += job.n_trees
             job.has_ranks, done = job.keeps_ranks, stop
-            yield copy if copies else scores.base
+            yield copy if copies else scores
 
     def find_leaves(self, X, Team team not None):
         """Each row's leaf in each tree, of shape (rows, trees)."""
         cdef Arena arena = Arena()
-        cdef Replay job = self.prepare(X, None, False, team, arena)
+        cdef Replay job = self.prepare(X, None, 1, team, arena)
         leaves = np.empty((X.shape[0], job.n_trees), np.int32)
         job.leaves = <int32_t*>address(leaves)
         run(&job, team)
         return leaves
 
-    cdef Replay prepare(self, X, double[:, ::1] scores, bint is_staged, Team team, Arena arena) except *:
+    cdef Method choose_method(self, Py_ssize_t n_rows, Py_ssize_t n_tabulations) noexcept:
+        cdef double descent = n_rows * self.descent_cycles, lanes = (1 + divide_up(n_rows, 16)) * self.lane_cycles
+        if n_tabulations * self.table_cycles + self.bitmap_cycles < min(descent, lanes):
+            return IN_BITMAPS
+        return IN_LANES if lanes < descent else BY_DESCENT
+
+    cdef Replay prepare(self, X, scores, Py_ssize_t n_stages, Team team, Arena arena, uint16_t* room=NULL) except *:
+        """`room` is for FEW_RANKS, and spares a short call its allocation."""
         cdef Replay job = self.replay
         job.matrix = view_matrix(X, "csr", arena)
         if job.matrix.n_features != self.n_features:
             raise ValueError(f"X has {job.matrix.n_features} features, and the trees need {self.n_features}")
         if scores is not None:
-            if scores.shape[0] != job.n_outputs or scores.shape[1] != job.matrix.n_rows:
-                raise ValueError("the scores must have shape (outputs, rows)")
-            job.scores = &scores[0, 0]
+            job.scores = start_of_scores(scores, job.n_outputs, job.matrix.n_rows)
         cdef Py_ssize_t n_rows = min(job.matrix.n_rows, <Py_ssize_t>TILE_ROWS)
-        cdef bint replays = n_rows * self.descent_cycles > self.replay_cycles
+        cdef Py_ssize_t n_sets = divide_up(job.matrix.n_rows, TILE_ROWS)
+        cdef double kept_bytes = 2. * n_sets * (job.n_rankers * TILE_ROWS + job.n_bitmaps * WORDS)
+        job.keeps_ranks = n_stages > 1 and (not job.matrix.starts or kept_bytes < MOST_KEPT_FOR_SPARSE)
+        job.method = self.choose_method(n_rows, 1 if job.keeps_ranks else max(n_stages, 1))
         # Not a power of two, which would put every feature's ranks in the same cache sets.
-        job.stride = (TILE_ROWS if replays else round_up(n_rows, 16)) | (32 if n_rows > 16 else 0)
-        job.keeps_ranks = is_staged and not job.matrix.starts  # kept ranks would make sparse rows dense
-        cdef Py_ssize_t n_sets = divide_up(job.matrix.n_rows, TILE_ROWS) if job.keeps_ranks else team.pool.n_threads
-        job.ranks = <uint16_t*>arena.reserve(n_sets * job.n_rankers * job.stride, sizeof(uint16_t))
-        if replays:
+        job.stride = (TILE_ROWS if job.method == IN_BITMAPS else round_up(n_rows, 16)) | (32 if n_rows > 16 else 0)
+        if not job.keeps_ranks:
+            n_sets = team.pool.n_threads
+        cdef Py_ssize_t n_ranks = n_sets * job.n_rankers * job.stride
+        job.ranks = room if room and n_ranks <= FEW_RANKS else <uint16_t*>arena.reserve(n_ranks, sizeof(uint16_t))
+        if job.method == IN_BITMAPS:
             job.bitmaps = <uint16_t*>arena.reserve(n_sets * job.n_bitmaps * WORDS, sizeof(uint16_t))
-        if job.matrix.starts:
-            prepare_for_sparse(&job, arena)
+        if job.matrix.starts and not job.first_rankers:
+            prepare_for_sparse(&self.replay, self.n_features, self.arena)
+            job.first_rankers, job.zero_ranks = self.replay.first_rankers, self.replay.zero_ranks
         return job
+
+
+cdef double* start_of_scores(scores, Py_ssize_t n_outputs, Py_ssize_t n_rows) except? NULL:
+    """A memoryview would take a tenth of a row's prediction to make."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(scores, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | PyBUF_WRITABLE)
+    cdef bint fits = view.format[0] == b"d" and view.ndim == 2 and view.shape[0] == n_outputs and view.shape[1] == n_rows
+    cdef double* start = <double*>view.buf
+    PyBuffer_Release(&view)
+    if not fits:
+        raise ValueError("the scores must be float64, of shape (outputs, rows)")
+    return start
+
+
+cdef int apply_softmax(const Replay* job, double scale, Team team) except -1:
+    cdef Py_ssize_t i, n_rows = job.matrix.n_rows, count = job.n_outputs * n_rows
+    cdef Softmax softmax = Softmax(job.scores, NULL, job.n_outputs, n_rows, NULL, job.scores, NULL, NULL)
+    for i in range(count if scale != 1 else 0):
+        job.scores[i] *= scale
+    return team.run(kernels().softmax_rows, &softmax, divide_up(n_rows, ROWS_PER_TASK), 8. * count)
 
 
 cdef int run(Replay* job, Team team) except -1:
@@ -268,11 +314,12 @@ cdef const unsigned int* sort_splits(const Split* splits, Py_ssize_t count, Aren
     return items.rows
 
 
-cdef int prepare_for_sparse(Replay* job, Arena arena) except -1:
-    cdef int32_t* first_rankers = <int32_t*>arena.reserve(job.matrix.n_features + 1, sizeof(int32_t))
+cdef int prepare_for_sparse(Replay* job, Py_ssize_t n_features, Arena arena) except -1:
+    """Done at the first sparse call, under the GIL, since it takes time for every feature."""
+    cdef int32_t* first_rankers = <int32_t*>arena.reserve(n_features + 1, sizeof(int32_t))
     cdef uint16_t* zero_ranks = <uint16_t*>arena.reserve(job.n_rankers, sizeof(uint16_t))
     cdef Py_ssize_t feature, ranker = 0
-    for feature in range(job.matrix.n_features + 1):
+    for feature in range(n_features + 1):
         first_rankers[feature] = ranker
         while ranker < job.n_rankers and job.rankers[ranker].feature == feature:
             zero_ranks[ranker] = rank_value(job.rankers + ranker, 0)

@@ -63,6 +63,13 @@ cdef struct Tree:
     const double* quads  # the values again, with four outputs of each leaf together; or NULL in all trees
 
 
+# How rows pass a tree's first splits.
+cdef enum Method:
+    BY_DESCENT
+    IN_LANES
+    IN_BITMAPS
+
+
 cdef struct Replay:
     Matrix matrix
     const Ranker* rankers  # in order of feature
@@ -74,7 +81,8 @@ cdef struct Replay:
     const int32_t* first_rankers  # for sparse input, by feature
     const uint16_t* zero_ranks  # for sparse input, by ranker
     uint16_t* ranks  # n_rankers * stride for each thread, or for each tile if they are kept
-    uint16_t* bitmaps  # n_bitmaps for each of the same; or NULL if rows descend from the roots
+    Method method
+    uint16_t* bitmaps  # n_bitmaps for each of the same; or NULL if the method needs none
     bint keeps_ranks
     bint has_ranks
     Py_ssize_t stride

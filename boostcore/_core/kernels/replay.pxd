@@ -1,23 +1,69 @@
 """Predict a tile of rows: rank their values, find each row's leaf in each tree, and add the leaves' values.
 
-Many rows replay a tree's first splits together, and descend the rest. A few rows descend from the root.
+Rows replay a tree's first splits together, in bitmaps if they are many and otherwise in the lanes of vectors, and
+descend the rest. Very few rows descend from the root.
 """
 
 from libc.stdint cimport uint8_t, uint16_t
 
 from boostcore._core.kernels.bitmaps cimport WORDS, first_rows, replay, tabulate_ranks
-from boostcore._core.kernels.compiled cimport MOST_REPLAYED, ONWARD, TILE_ROWS, Replay, Test, Tree, is_listed_level
+from boostcore._core.kernels.compiled cimport (
+    BY_DESCENT, MOST_REPLAYED, ONWARD, TILE_ROWS, Replay, Test, Tree, is_listed_level,
+)
 from boostcore._core.kernels.ranks cimport rank_dense, rank_sparse
 from boostcore._core.kernels.scores cimport add_tree, copy_scores
 from boostcore._core.kernels.vector cimport (
-    even_lanes, high_halves, inlined_void, is_inside, load, load_some, low_halves, odd_lanes, prefetch, quad,
-    shorts, splat, store_some,
+    SHORTS, equal_shorts, even_lanes, high_halves, inlined_void, is_inside, likely, load, load_shorts, load_some,
+    low_halves, odd_lanes, outside, prefetch, quad, shorts, splat, splat_shorts, store_shorts, store_some,
 )
 from boostcore._core.memory cimport divide_up, round_up
 
 
 cdef enum:
     TREES_AT_ONCE = 16  # for a whole tile; fewer rows leave room for more
+    VECTORS_AT_ONCE = 4
+
+
+cdef inline inlined_void replay_in_lanes(
+    const Replay* job, const Tree* tree, const uint16_t* ranks, Py_ssize_t count, int n_vectors, uint16_t* out
+) noexcept nogil:
+    """Each lane holds a row's leaf. `count` is the rows that there are from these on."""
+    cdef shorts[VECTORS_AT_ONCE] leaves
+    cdef shorts leaf, stays, new_leaf = splat_shorts(0)
+    cdef uint16_t[VECTORS_AT_ONCE * 16] masks
+    cdef const uint16_t* column
+    cdef const Test* test
+    cdef Py_ssize_t split, i, stride = job.stride
+    for i in range(n_vectors):
+        leaves[i] = new_leaf
+    for split in range(min(tree.shape.n_leaves, <int>MOST_REPLAYED) - 1):
+        test = tree.tests + split
+        column, leaf, new_leaf = ranks + test.ranker * stride, splat_shorts(test.leaf), new_leaf + splat_shorts(1)
+        if test.last_level:
+            for i in range(min(count, n_vectors * SHORTS)):
+                masks[i] = is_listed_level(job.level_sets, test, column[i]) - 1
+        for i in range(n_vectors):
+            if likely(not test.last_level):
+                stays = outside(load_shorts(column + i * SHORTS), test.right.ranks)
+            else:
+                stays = load_shorts(masks + i * SHORTS)
+            leaves[i] = leaves[i] ^ (equal_shorts(leaves[i], leaf) & ~stays & (leaf ^ new_leaf))
+    for i in range(n_vectors):
+        store_shorts(out + i * SHORTS, leaves[i])
+
+
+cdef inline void replay_without_bitmaps(
+    const Replay* job, const Tree* tree, const uint16_t* ranks, Py_ssize_t count, uint16_t* out
+) noexcept nogil:
+    cdef Py_ssize_t done = 0
+    while count - done > (VECTORS_AT_ONCE - 1) * SHORTS:
+        replay_in_lanes(job, tree, ranks + done, count - done, VECTORS_AT_ONCE, out + done)
+        done += VECTORS_AT_ONCE * SHORTS
+    if count - done > SHORTS:
+        replay_in_lanes(job, tree, ranks + done, count - done, 2, out + done)
+        done += 2 * SHORTS
+    if count > done:
+        replay_in_lanes(job, tree, ranks + done, count - done, 1, out + done)
 
 
 cdef inline inlined_void descend(
@@ -121,6 +167,10 @@ cdef inline void add_leaves(
     """Each tree's leaves start `step` after the last's."""
     cdef Py_ssize_t tree, row, part, stride = job.matrix.n_rows, whole = count & ~3
     cdef double* scores = job.scores + start
+    if not trees.quads and count == 1:  # as a constant, which leaves no loop over rows
+        for tree in range(n_trees):
+            add_tree(trees[tree].shape, trees[tree].values, leaves + tree * step, 1, scores, stride)
+        return
     if not trees.quads:
         for tree in range(n_trees):
             add_tree(trees[tree].shape, trees[tree].values, leaves + tree * step, count, scores, stride)
@@ -142,15 +192,19 @@ cdef inline void run_trees(
     cdef const Tree* trees
     cdef Py_ssize_t tree, row, n_trees, done = 0
     cdef int row_bits = 0
-    while 1 << row_bits < (TILE_ROWS if bitmaps else count):
+    while 1 << row_bits < (TILE_ROWS if bitmaps else count if job.method == BY_DESCENT else max(count, SHORTS)):
         row_bits += 1
     cdef Py_ssize_t step = 1 << row_bits
-    first_rows(count, all_rows)
+    if bitmaps:
+        first_rows(count, all_rows)
     while done < job.n_trees:
         trees, n_trees = job.trees + done, min(job.n_trees - done, TREES_AT_ONCE * TILE_ROWS // step)
-        if bitmaps:
+        if job.method != BY_DESCENT:
             for tree in range(n_trees):
-                replay(job, trees + tree, ranks, bitmaps, count, rows, all_rows, leaves + tree * step)
+                if bitmaps:
+                    replay(job, trees + tree, ranks, bitmaps, count, rows, all_rows, leaves + tree * step)
+                else:
+                    replay_without_bitmaps(job, trees + tree, ranks, count, leaves + tree * step)
                 if trees[tree].entries:
                     descend_from_entries(job, trees + tree, ranks, count, places, leaves + tree * step)
         else:
