@@ -189,7 +189,8 @@ class _Booster(BaseEstimator):
             warnings.warn(message, DataConversionWarning, stacklevel=3)
 
     def _fitted_model(self) -> Model:
-        check_is_fitted(self, "model_")
+        if not hasattr(self, "model_"):  # the check itself takes longer than a row's prediction
+            check_is_fitted(self, "model_")
         self.model_.n_jobs = self.n_jobs  # set_params may have changed it
         return self.model_
 
@@ -201,7 +202,7 @@ class _Booster(BaseEstimator):
 
     def _by_position(self, X: Any) -> Any:
         """Apply scikit-learn's rule: names that are text must match in order, and any others are ignored."""
-        if are_records(X):  # their keys have no order
+        if self._is_as_in_training(X) or are_records(X):  # the keys of records have no order
             return X
         # The model explains an X that is not a table better than the count of features would.
         is_table = len(getattr(X, "shape", ())) == 2
@@ -210,6 +211,15 @@ class _Booster(BaseEstimator):
         if names is None or frame is None or not is_table or tuple(frame.columns) == names:
             return X
         return frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
+
+    def _is_as_in_training(self, X: Any) -> bool:
+        """scikit-learn's check of such an X would find nothing, and take most of a short call's time."""
+        names = getattr(self, "feature_names_in_", None)
+        if names is None:
+            return type(X) is np.ndarray and X.shape[1:] == (self.model_.n_features_in_,)
+        columns: Any = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", None)
+        columns = columns.tolist() if hasattr(columns, "tolist") else columns
+        return type(columns) is list and tuple(columns) == tuple(names.tolist()) == self.model_.schema.names
 
 
 def _check_class_order(classes: list[Any], offset: Any, monotonic_cst: Any = None) -> None:

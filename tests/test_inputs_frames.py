@@ -277,3 +277,14 @@ def test_numbers_are_converted_whole_beside_extra_text(make, monkeypatch):
     monkeypatch.setattr("boostcore.inputs._schema.write_column", lambda *_: pytest.fail("column by column"))
     table = make({"note": ["x", "y"] * 300, "b": [1, None] * 300, "a": [0.5, 2.0] * 300})
     assert_array_equal(Schema([Column("a"), Column("b")]).encode(table), [[0.5, 1], [2, NAN]] * 300)
+
+
+@pytest.mark.parametrize("maker", MAKERS.values(), ids=MAKERS)
+@pytest.mark.parametrize("n_rows", [2, 300])
+def test_a_column_without_levels_is_not_read(maker, n_rows, monkeypatch):
+    table = maker({"id": [f"u{row}" for row in range(n_rows)], "x": [1.5] * n_rows})
+    monkeypatch.setattr("boostcore.inputs._cells.Coded", None)
+    unused = Column("id", "category")
+    assert np.isnan(Schema([unused]).encode(table)).all()
+    monkeypatch.undo()
+    assert_array_equal(Schema([Column("x"), unused]).encode(table), [[1.5, NAN]] * n_rows)

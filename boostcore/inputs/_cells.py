@@ -7,7 +7,7 @@ import datetime
 import itertools
 import numbers
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -57,14 +57,22 @@ class Coded(NamedTuple):
         """Count the rows of each value that occurs in the mask `rows`, gaps aside."""
         codes = self.codes if rows is None else self.codes[rows]
         tally = np.bincount(codes.astype(np.intp) + 1, minlength=len(self.values) + 1)[1:]
-        counts: dict[Any, int] = {}
-        for value, count in zip(self.values, tally.tolist(), strict=True):
-            if count and value is not None:
-                counts[value] = counts.get(value, 0) + count
+        counts = add_up(list(itertools.compress(self.values, tally.tolist())), tally[tally > 0].tolist())
+        counts.pop(None, None)
         return counts
 
 
 Cells: TypeAlias = Numbers | Times | Coded
+
+
+def add_up(keys: Sequence[Any], counts: Collection[int]) -> dict[Any, int]:
+    """The total count of each key. Most often all keys differ, which needs no loop in Python."""
+    totals = dict(zip(keys, counts, strict=True))
+    if len(totals) < len(keys):
+        totals = dict.fromkeys(totals, 0)
+        for key, count in zip(keys, counts, strict=True):
+            totals[key] += count
+    return totals
 
 
 def is_text(value: Any) -> bool:

@@ -34,6 +34,11 @@ class Column:
         if self.levels and self.level_type is None:
             object.__setattr__(self, "level_type", type_of_levels(self.levels))
 
+    @property
+    def is_unused(self) -> bool:
+        """Whether it is categories of which no tree can ask about any."""
+        return self.kind == "category" and not self.levels
+
     def codes(self, values: Sequence[Any]) -> list[float]:
         """Each value's code, or NaN. Fractions also match across float types: 0.1 as float32 is 0.1."""
         code_of, nan = self.code_of, math.nan
@@ -76,7 +81,7 @@ def as_level(value: Any) -> Any:
 
 
 def type_of_levels(levels: Iterable[Any]) -> LevelType | None:
-    are_text = {isinstance(level, str) for level in levels}
+    are_text = {issubclass(kind, str) for kind in set(map(type, levels))}
     if len(are_text) == 1:
         return "text" if True in are_text else "numbers"
     return "mixed" if are_text else None

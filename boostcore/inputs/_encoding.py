@@ -16,7 +16,7 @@ def write_column(cells: Cells, column: Column, out: np.ndarray, what: str) -> di
 
     Cells of another type than in training are an error unless all are gaps.
     """
-    if column.kind == "category" and not column.levels:  # no tree can ask about it
+    if column.is_unused:
         out[:] = np.nan
     elif isinstance(cells, Times) and cells.kind == column.kind:
         out[:] = cells.seconds

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from boostcore import limits
-from boostcore.inputs._cells import EXACT_INTEGERS, Cells, Coded, Numbers, Times, as_coded, is_text
+from boostcore.inputs._cells import EXACT_INTEGERS, Cells, Coded, Numbers, Times, add_up, as_coded, is_text
 from boostcore.inputs._columns import Column, as_level, type_of_levels
 from boostcore.inputs._text import refuse_numbers_as_text
 
@@ -70,11 +70,8 @@ def infer_column(
 
 def count_levels(coded: Coded, rows: np.ndarray | None) -> dict[Any, int]:
     """The rows of each value, under its one spelling."""
-    counts: dict[Any, int] = {}
-    for value, count in coded.counts(rows).items():
-        level = as_level(value)
-        counts[level] = counts.get(level, 0) + count
-    return counts
+    counts = coded.counts(rows)
+    return counts if set(map(type, counts)) == {str} else add_up(list(map(as_level, counts)), counts.values())
 
 
 def add_levels(column: Column, counts: dict[Any, int]) -> Column:
@@ -141,8 +138,8 @@ def _refuse_merged_values(coded: Coded, rows: np.ndarray | None, what: str) -> N
 
 
 def _refuse_mixed(coded: Coded, what: str) -> None:
-    number = next((value for value in coded.values if value is not None and not is_text(value)), None)
-    if number is not None:
+    if set(map(type, coded.values)) - {str, bytes, type(None)}:
+        number = next(value for value in coded.values if value is not None and not is_text(value))
         text = next(filter(is_text, coded.values))
         raise ValueError(
             f"{what} mixes numbers such as {number!r} with text such as {text!r}. "

@@ -22,6 +22,7 @@ from boostcore.inputs._tables import (
     Table,
     check_shape,
     describe_column,
+    is_matrix,
     open_table,
     refuse_missing,
 )
@@ -142,6 +143,8 @@ class Schema:
         so that the caller can warn once for many batches.
         """
         if type(X) is np.ndarray and X.dtype.kind == "f":
+            if not self.columns.non_numbers and is_matrix(X, self.columns.length):
+                return X
             table: Table | RecordTable = ArrayTable(X)
         elif is_sparse(X):
             return self._encode_sparse(X)
@@ -155,9 +158,13 @@ class Schema:
                 return self._encode_sparse(stored)
         if isinstance(table, RecordTable) and not unseen:
             matrix, positions = table.encode_plain_cells()
-            pending = positions
+            pending: Sequence[int] = positions
         else:
             matrix, pending = np.empty((table.shape[0], self.n_features), order="F"), range(self.n_features)
+            # Such a column is often an ID, and the slowest of all to read.
+            if unread := [i for i, column in self.columns.non_numbers.items() if column.is_unused]:
+                matrix[:, unread], pending = np.nan, sorted(set(pending).difference(unread))
+                positions = [positions[index] for index in pending]
         tally = unseen
         for index, cells in zip(pending, table.read(positions), strict=True):
             column, out = self.columns[index], matrix[:, index]

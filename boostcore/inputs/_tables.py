@@ -43,6 +43,13 @@ def check_shape(shape: tuple[int, ...]) -> None:
     limits.check_limit("features", shape[1], limits.MAX_FEATURES)
 
 
+def is_matrix(array: np.ndarray, width: int) -> bool:
+    """Whether the core can read the array as it is, as a table of this width."""
+    shape = array.shape
+    fits = len(shape) == 2 and shape[1] == width and 0 < shape[0] <= limits.MAX_ROWS
+    return fits and array.dtype in _CORE_DTYPES and array.flags.aligned
+
+
 def refuse_missing(names: Sequence[str], present: Container[str], what: str) -> None:
     if missing := [name for name in names if name not in present]:
         shown = ", ".join(map(repr, missing[:_MISSING_NAMES_SHOWN]))
@@ -69,7 +76,7 @@ class ArrayTable:
         array = self.array
         if array.dtype.kind not in "biuf" or type(array) is not np.ndarray:
             return None
-        return array if array.dtype in _CORE_DTYPES and array.flags.aligned else array.astype(np.float64)
+        return array if is_matrix(array, len(positions)) else array.astype(np.float64)
 
 
 class FrameTable:
