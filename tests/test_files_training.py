@@ -252,3 +252,11 @@ def test_libsvm(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.datasets", None)
     with pytest.raises(ValueError, match=r"boostcore\[sklearn\]"):
         read("1 1:1\n", format="libsvm")
+
+
+def test_the_shortened_sample_of_a_wide_file_does_not_end_inside_a_cell(read):
+    names = [f"x{index}" for index in range(1000)]
+    row = '"a\nb\nc",' + ",".join(["1.5"] * 1000) + ',"d\ne"\n'
+    X, y = read(",".join(["note", *names, "label"]) + "\n" + row * 70)
+    assert list(X) == ["note", *names]
+    assert y == ["d\ne"] * 70

@@ -4,10 +4,11 @@ import csv
 import io
 import re
 import unicodedata
+from bisect import bisect
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import accumulate, chain
 from statistics import mode
 from typing import Any
 
@@ -21,6 +22,8 @@ from boostcore.files._options import ReadOptions
 from boostcore.inputs._text import DATE_LIKE, NULLS_AMONG_NUMBERS, NUMBER_LIKE, matches
 
 _SAMPLE_LINES = 1000
+# A wide table is sampled in fewer lines: for its separator by characters, and for its header by cells.
+_FEWEST_LINES, _SAMPLE_CHARACTERS, _SAMPLE_CELLS = 60, 200_000, 50_000
 _LIBSVM = r"(?:#.*\n|[-+.\d]+ *\n)*[-+]?[.\d]+(?:[ \t]+\w+:[-+.\de]+)+(?:\s+[-+.\w:]+|\s*#.*)*\s*"
 _QUOTED = '(?:"[^"]*")+'
 
@@ -38,7 +41,9 @@ def read(
         raise ValueError("the file is empty" + (" below the lines of --skip." if options.skip else "."))
     sample = [unicodedata.normalize("NFC", line) for line in lines.values()]
     expected = {loose(name) for name in names if not re.fullmatch(r"-?\d*", name)}
-    separator = options.separator or _separator(sample, expected | set(map(loose, levels)))
+    start_of_sample = _first_lines(sample, map(len, sample), _SAMPLE_CHARACTERS)
+    separator = options.separator or _separator(start_of_sample, expected | set(map(loose, levels)))
+    sample = _first_lines(sample, (line.count(separator) for line in sample), _SAMPLE_CELLS)
     rows = [[cell.strip() for cell in row] for row in _rows(_unpad("\n".join(sample), separator), separator)]
     width = len(rows[-1])
     trailing = not any(row[-1] for row in rows if len(row) == width)  # a separator ends every full row
@@ -56,6 +61,15 @@ def read(
         first = first.replace("\n", separator + "\n", 1)
     blocks = chain([first], blocks)
     return header, separator, tables(blocks, separator, len(header), options.skip + n_above, has_header)
+
+
+def _first_lines(lines: list[str], sizes: Iterable[int], most: int) -> list[str]:
+    """Those whose sizes add up to `most`, and then any that are needed to close a quote."""
+    count = max(bisect(list(accumulate(sizes)), most), _FEWEST_LINES)
+    for index, n_quotes in enumerate(accumulate(line.count('"') for line in lines), 1):
+        if index >= count and n_quotes % 2 == 0:
+            return lines[:index]
+    return lines
 
 
 def _unpad(text: str, separator: str) -> str:

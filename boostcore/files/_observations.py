@@ -23,7 +23,9 @@ _SUMMARY = re.compile(rf"(?:grand |overall |sub-?)?({'|'.join(_STATISTICS)})(?:s
 def blank_rows(table: pa.Table, spellings: Sequence[str]) -> np.ndarray:
     blank = np.ones(len(table), bool)
     for cells in table.columns:
-        blank &= blank.any() and np.asarray(pc.is_in(cells, pa.array(spellings)))
+        blank &= np.asarray(pc.is_in(cells, pa.array(spellings)))
+        if not blank.any():
+            break
     return blank
 
 

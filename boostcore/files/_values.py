@@ -4,7 +4,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import duckdb
@@ -32,6 +32,11 @@ _ADVICE = "Correct it, or give --null if it means missing, --text for categories
 @cache
 def _database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+
+
+@lru_cache
+def _among(spellings: tuple[str, ...]) -> Any:
+    return pc.SetLookupOptions(pa.array(spellings, pa.string()))
 
 
 class ValueReader:
@@ -142,7 +147,7 @@ class ValueReader:
             raise ValueError(f"data row {self.rows_above + row + 1}, column {name!r}: {value!r} {problem}")
 
     def _present(self, text: Any, nulls: Sequence[str] = NULLS_AMONG_NUMBERS) -> Any:
-        missing = pc.is_in(text, pa.array([*nulls, *self._nulls], pa.string()))
+        missing = pc.is_in(text, options=_among((*nulls, *self._nulls)))
         return pc.if_else(missing, None, text) if pc.any(missing).as_py() else text
 
     def _numbers(self, name: str, text: Any) -> Any:
