@@ -183,6 +183,45 @@ def test_groups_of_every_width_are_exact(n_features):
     check_tree(X, np.column_stack([g, np.ones(150)]), oracle.squares(), trees, settings)
 
 
+@pytest.fixture(scope="module")
+def too_large_for_the_cache():
+    rng = np.random.default_rng(0)
+    X = rng.integers(1, 150, (16, 620_000), np.uint8).astype(np.float32).T
+    return X, rng.normal(size=len(X))
+
+
+@pytest.mark.parametrize("n_features", range(13, 17))
+def test_the_widest_groups_are_exact(too_large_for_the_cache, n_features):
+    X, g = too_large_for_the_cache
+    X, leaves = X[:, :n_features], np.zeros(len(X), int)
+    g = g + (X[:, -1] > 100) * (1 + (X[:, -2] > 30))
+
+    def best_gain(rows):
+        codes = X[rows].T.astype(np.intp)
+        left = np.cumsum([[np.bincount(x, weights) for weights in (g[rows], None)] for x in codes], axis=2)
+        left, total, score = left[:, :, 1:-1].transpose(0, 2, 1), left[0, :, -1], oracle.squares(1)
+        return (score(left) + score(total - left) - score(total)).max()
+
+    grower = make_grower(X, max_leaf_nodes=3, l2_regularization=1)
+    for new, split in enumerate(grower.grow([g], [np.ones(len(g))], [0]).splits(0), 1):
+        assert split["gain"] == pytest.approx(best_gain(leaves == split["leaf"]))
+        leaves[(leaves == split["leaf"]) & goes_right(X, split)] = new
+    assert new == 2
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_leaves_whose_rows_all_want_nearly_the_same_step_are_exact(seed):
+    """As in a separated class, where a row's gradient is p and its hessian p(1 - p)."""
+    rng, n = np.random.default_rng(seed), 1500
+    X = rng.normal(size=(n, 4))
+    p = 10 ** rng.uniform(-rng.choice([3, 8, 18]), -1, n)
+    g, h = np.where(X[:, 0] > 1, -p, p), p * (1 - p)
+    settings = {"sample_weight": None, "max_leaf_nodes": 12, "min_samples_leaf": 20, "max_depth": None}
+    trees = make_grower(X, **settings).grow([g], [h], [0])
+    assert trees.n_leaves[0] == 12
+    check_tree(X, np.column_stack([g, h]), oracle.squares(), trees, settings)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_trees_of_hundreds_of_leaves_are_exact(seed):
     rng, n = np.random.default_rng(seed), 3000
@@ -226,6 +265,27 @@ def test_a_pair_tree_is_the_tree_of_the_combined_statistics():
     pair = grower.grow(g, h, [2], bases=[0], coupling=c)
     plain = grower.grow([g[2] - g[0]], [h[2] + h[0] + 2 * c[2] * c[0]], [0])
     np.testing.assert_array_equal(pair.splits(0), plain.splits(0))
+
+
+def test_trees_refuse_an_index_or_a_class_that_they_lack():
+    g = np.random.default_rng(0).normal(size=(2, 50))
+    trees = make_grower(g.T, max_leaf_nodes=4).grow(g, np.ones((2, 50)), [1, 0])
+    assert trees.take([-1, 0]).outputs.tolist() == [0, 1]
+    np.testing.assert_array_equal(trees.take([1]).leaf_of_row(0), trees.leaf_of_row(-1))
+    for read in (trees.leaf_of_row, trees.splits, lambda index: trees.take([index])):
+        with pytest.raises(IndexError, match="no tree 2 among 2"):
+            read(2)
+    with pytest.raises(ValueError, match="not grown on 3 classes"):
+        trees.class_weights(3)
+    with pytest.raises(ValueError, match="read-only"):
+        trees.leaf_of_row(0)[0] = 9
+
+
+def test_newton_steps_are_zero_past_the_last_leaf_and_shared_without_a_base():
+    g, h = np.array([[1.0, 1, -2, -2], [0, 0, 0, 0]]), np.ones((2, 4))
+    trees = make_grower(np.arange(4.0)[:, None], max_leaf_nodes=3).grow(g, h, [0, 0], bases=[-1, 1])
+    assert trees.newton_steps(0, 0.5).tolist() == [[-0.5, 1, 0], [-0.5, 1, 0]]
+    assert trees.newton_steps(2).tolist() == [[-0.5, 1, 0], [-1 / 3, 2 / 3, 0]]
 
 
 def test_ties_go_to_the_lower_feature_and_then_the_lower_threshold():
