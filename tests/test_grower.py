@@ -322,6 +322,18 @@ def test_leaves_that_keep_their_members_split_as_others_do(seed):
         np.testing.assert_array_equal(*map(read, trees))
 
 
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_many_large_trees_at_once_on_rows_that_barely_reach_a_last_chunk(n_threads):
+    rng, n = np.random.default_rng(0), 9 * 8192 + 1
+    X, g = rng.integers(0, 30, (n, 3)) * 1.0, rng.normal(size=(4, n))
+    grower = TreeGrower(X, [False] * 3, Team(n_threads), max_leaf_nodes=200)
+    together = grower.grow(g, np.ones((4, n)), range(4))
+    grower.sample(np.ones(n, bool))
+    for tree in range(4):
+        alone = grower.grow(g, np.ones((4, n)), [tree])
+        np.testing.assert_array_equal(alone.splits(0), together.splits(tree))
+
+
 @pytest.mark.parametrize("features_per_node", [0, 3])
 def test_a_full_histogram_pool_changes_nothing(features_per_node):
     rng = np.random.default_rng(0)

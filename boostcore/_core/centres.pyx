@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint16_t
 
 from boostcore._core.kernels.growth cimport CHUNK, draw_below
 from boostcore._core.kernels.vector cimport (
-    as_bits, equal, from_bits, larger, load, load_some, quad, smaller, splat, sum_lanes, sum_of,
+    BATCH, as_bits, equal, from_bits, inlined_void, larger, load, load_some, quad, smaller, splat, sum_lanes, sum_of,
 )
 from boostcore._core.memory cimport Arena, divide_up
 from boostcore._core.team cimport Task, Team
@@ -103,12 +103,24 @@ cdef inline Items part_of(Items items, Py_ssize_t start, Py_ssize_t stop) noexce
     return items
 
 
+cdef inline inlined_void count_batch(
+    const Leaves* job, Py_ssize_t first, Py_ssize_t size, int64_t* counts
+) noexcept nogil:
+    cdef Py_ssize_t[BATCH] leaves
+    cdef Py_ssize_t i
+    for i in range(size):
+        leaves[i] = min(job.leaf_of_row[first + i], job.n_leaves) if isfinite(job.values[first + i]) else job.n_leaves
+    for i in range(size):
+        counts[leaves[i]] += 1
+
+
 cdef void count_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef Leaves job = (<Leaves*>context)[0]
-    cdef int64_t* counts = job.places + part * job.stride
-    cdef Py_ssize_t row
-    for row in range(part * job.part_size, min(job.n_rows, (part + 1) * job.part_size)):
-        counts[min(job.leaf_of_row[row], job.n_leaves) if isfinite(job.values[row]) else job.n_leaves] += 1
+    cdef Py_ssize_t row = part * job.part_size, stop = min(job.n_rows, row + job.part_size)
+    while row + BATCH <= stop:
+        count_batch(&job, row, BATCH, job.places + part * job.stride)
+        row += BATCH
+    count_batch(&job, row, stop - row, job.places + part * job.stride)
 
 
 cdef int place_parts(Leaves* job, Py_ssize_t n_parts) except -1:
@@ -125,16 +137,31 @@ cdef int place_parts(Leaves* job, Py_ssize_t n_parts) except -1:
     return 0
 
 
+cdef inline inlined_void gather_batch(
+    const Leaves* job, Py_ssize_t first, Py_ssize_t size, int64_t* next_places
+) noexcept nogil:
+    cdef Py_ssize_t[BATCH] leaves, places
+    cdef double[BATCH] values
+    cdef Py_ssize_t i
+    for i in range(size):
+        leaves[i], values[i] = job.leaf_of_row[first + i], job.values[first + i]
+    for i in range(size):
+        places[i] = next_places[leaves[i]]
+        next_places[leaves[i]] = places[i] + 1
+    for i in range(size):
+        job.items.values[places[i]] = values[i]
+    if job.weights:
+        for i in range(size):
+            job.items.weights[places[i]] = job.weights[first + i]
+
+
 cdef void gather_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef Leaves job = (<Leaves*>context)[0]
-    cdef int64_t* places = job.places + part * job.stride
-    cdef Py_ssize_t row, place
-    for row in range(part * job.part_size, min(job.n_rows, (part + 1) * job.part_size)):
-        place = places[job.leaf_of_row[row]]
-        places[job.leaf_of_row[row]] = place + 1
-        job.items.values[place] = job.values[row]
-        if job.weights:
-            job.items.weights[place] = job.weights[row]
+    cdef Py_ssize_t row = part * job.part_size, stop = min(job.n_rows, row + job.part_size)
+    while row + BATCH <= stop:
+        gather_batch(&job, row, BATCH, job.places + part * job.stride)
+        row += BATCH
+    gather_batch(&job, row, stop - row, job.places + part * job.stride)
 
 
 cdef Items items_of_leaf(const Leaves* job, Py_ssize_t leaf) noexcept nogil:
@@ -153,16 +180,26 @@ cdef inline double weight_of(Items items) noexcept nogil:
     return sum_of(items.weights, items.count) if items.weights else items.count
 
 
-cdef void divide(Items items, double pivot, Items out, Items* below, Items* above) noexcept nogil:
+cdef inline inlined_void divide_batch(
+    Items items, Py_ssize_t first, Py_ssize_t size, double pivot, Items out, Py_ssize_t* low, Py_ssize_t* high
+) noexcept nogil:
     """Every item is written to both ends of `out`, and kept at one or neither, so that no branch is mispredicted."""
-    cdef Py_ssize_t i, low = 0, high = items.count - 1
-    cdef double value
-    for i in range(items.count):
-        value = items.values[i]
-        out.values[low] = out.values[high] = value
+    cdef double[BATCH] values
+    cdef Py_ssize_t i
+    for i in range(size):
+        values[i] = items.values[first + i]
+    for i in range(size):
+        out.values[low[0]] = out.values[high[0]] = values[i]
         if items.weights:
-            out.weights[low] = out.weights[high] = items.weights[i]
-        low, high = low + (value < pivot), high - (value > pivot)
+            out.weights[low[0]] = out.weights[high[0]] = items.weights[first + i]
+        low[0], high[0] = low[0] + (values[i] < pivot), high[0] - (values[i] > pivot)
+
+
+cdef void divide(Items items, double pivot, Items out, Items* below, Items* above) noexcept nogil:
+    cdef Py_ssize_t i, low = 0, high = items.count - 1, whole = items.count - items.count % BATCH
+    for i in range(whole // BATCH):
+        divide_batch(items, BATCH * i, BATCH, pivot, out, &low, &high)
+    divide_batch(items, whole, items.count - whole, pivot, out, &low, &high)
     below[0], above[0] = part_of(out, 0, low), part_of(out, high + 1, items.count)
 
 

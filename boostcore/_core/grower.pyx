@@ -195,7 +195,7 @@ cdef tuple shape_of(const double[:, ::1] array):
 
 cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
     cdef Py_ssize_t totals_size = (batch.width + N_EXTRAS) * sizeof(double)
-    cdef Py_ssize_t list_size = batch.padded_rows + batch.n_chunks * (ROW_LIST - CHUNK)
+    cdef Py_ssize_t list_size = <Py_ssize_t>batch.n_chunks * ROW_LIST  # members may fill the last chunk's list too
     tree.pairs = <double*>arena.reserve(2 * batch.padded_rows, sizeof(double))
     tree.leaf_hessians = <double*>arena.reserve(batch.padded_rows, sizeof(double))
     tree.rows = <uint32_t*>arena.reserve(list_size, sizeof(uint32_t))

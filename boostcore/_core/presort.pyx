@@ -4,16 +4,18 @@ from libc.math cimport NAN, sqrt
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from boostcore._core.blocks cimport Cutter, cut_blocks, plan_bins
-from boostcore._core.dataset cimport ROW_MASK, ROW_PADDING, Feature
+from boostcore._core.dataset cimport ROW_PADDING, Feature
+from boostcore._core.kernels.vector cimport scatter
 from boostcore._core.matrix cimport Matrix, dense_value
 from boostcore._core.memory cimport divide_up, round_up
-from boostcore._core.radix cimport Keyed, key_of, leading_zeros, radix_sort
+from boostcore._core.radix cimport Keyed, key_of, leading_zeros, radix_sort, trailing_zeros
 
 from boostcore.limits import MAX_LEVELS
 
 
 cdef enum:
     FEATURES_PER_COUNT = 16
+    READ_AT_ONCE = 64
     MOST_BLOCKS = 2048
     EXTRA_BLOCKS = 12  # room for zero, missing, padding and the last start
     SPARSEST_COLUMN = 16  # a feature gets a dense column if at least one row in this many is not zero
@@ -179,13 +181,20 @@ cdef Py_ssize_t read_stored(
     cdef Matrix matrix = source[0]
     cdef Py_ssize_t at = matrix.starts[j] if matrix.starts else 0, count = 0
     cdef Py_ssize_t stop = matrix.starts[j + 1] if matrix.starts else matrix.n_rows
-    cdef double value
-    while at < stop and count < n_stored:
-        value = (<const double*>matrix.values)[at] if matrix.starts else dense_value(&matrix, at, j)
-        items.keys[count] = key_of(value)
-        items.rows[count] = matrix.indices[at] if matrix.starts else at
-        count += value != 0
-        at += 1
+    cdef double[READ_AT_ONCE] values
+    cdef Py_ssize_t i, size
+    cdef uint64_t is_stored
+    while at < stop:
+        size, is_stored = min(<Py_ssize_t>READ_AT_ONCE, stop - at), 0
+        for i in range(size):
+            values[i] = (<const double*>matrix.values)[at + i] if matrix.starts else dense_value(&matrix, at + i, j)
+            is_stored |= <uint64_t>(values[i] != 0) << i
+        while is_stored and count < n_stored:
+            i, is_stored = trailing_zeros(is_stored), is_stored & (is_stored - 1)
+            items.keys[count] = key_of(values[i])
+            items.rows[count] = matrix.indices[at + i] if matrix.starts else at + i
+            count += 1
+        at += size
     return count
 
 
@@ -207,5 +216,5 @@ cdef void fill_column(Feature* feature, Py_ssize_t n_rows) noexcept nogil:
     for at in range(round_up(n_rows, ROW_PADDING)):
         column[at] = zero_block
     for block in range(feature.n_cells):
-        for at in range(feature.starts[block], feature.starts[block + 1]):
-            column[feature.order[at] & ROW_MASK] = block
+        at = feature.starts[block]
+        scatter(column, feature.order + at, feature.starts[block + 1] - at, block)

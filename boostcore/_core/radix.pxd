@@ -3,6 +3,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from boostcore._core.kernels.vector cimport BATCH, inlined_void
 from boostcore._core.memory cimport Arena
 
 
@@ -50,25 +51,50 @@ cdef inline void insertion_sort(Keyed items, Py_ssize_t count) noexcept nogil:
         items.keys[hole], items.rows[hole] = key, row
 
 
+cdef inline inlined_void count_batch(
+    const uint64_t* keys, Py_ssize_t size, int shift, uint64_t mask, uint32_t* counts
+) noexcept nogil:
+    cdef uint64_t[BATCH] digits
+    cdef Py_ssize_t i
+    for i in range(size):
+        digits[i] = keys[i] >> shift & mask
+    for i in range(size):
+        counts[digits[i]] += 1
+
+
+cdef inline inlined_void place_batch(
+    Keyed source, Py_ssize_t first, Py_ssize_t size, int shift, uint64_t mask, uint32_t* offsets, Keyed target
+) noexcept nogil:
+    cdef uint64_t[BATCH] keys
+    cdef uint32_t[BATCH] rows, places
+    cdef Py_ssize_t i
+    for i in range(size):
+        keys[i], rows[i] = source.keys[first + i], source.rows[first + i]
+    for i in range(size):
+        places[i] = offsets[keys[i] >> shift & mask]
+        offsets[keys[i] >> shift & mask] = places[i] + 1
+    for i in range(size):
+        target.keys[places[i]], target.rows[places[i]] = keys[i], rows[i]
+
+
 cdef inline void sort_by_digit(
     Keyed source, Keyed target, Py_ssize_t count, int shift, int bits
 ) noexcept nogil:
     cdef uint32_t[2048] offsets
     cdef uint32_t at = 0, size
-    cdef uint64_t key, mask = (1 << bits) - 1
-    cdef Py_ssize_t i
+    cdef uint64_t mask = (1 << bits) - 1
+    cdef Py_ssize_t i, whole = count - count % BATCH
     memset(offsets, 0, sizeof(uint32_t) << bits)
-    for i in range(count):
-        offsets[source.keys[i] >> shift & mask] += 1
+    for i in range(whole // BATCH):
+        count_batch(source.keys + BATCH * i, BATCH, shift, mask, offsets)
+    count_batch(source.keys + whole, count - whole, shift, mask, offsets)
     for i in range(1 << bits):
         size = offsets[i]
         offsets[i] = at
         at += size
-    for i in range(count):
-        key = source.keys[i]
-        at = offsets[key >> shift & mask]
-        offsets[key >> shift & mask] = at + 1
-        target.keys[at], target.rows[at] = key, source.rows[i]
+    for i in range(whole // BATCH):
+        place_batch(source, BATCH * i, BATCH, shift, mask, offsets, target)
+    place_batch(source, whole, count - whole, shift, mask, offsets, target)
 
 
 cdef inline void radix_sort(Keyed items, Keyed spare, Py_ssize_t count) noexcept nogil:

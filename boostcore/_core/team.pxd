@@ -73,4 +73,4 @@ cdef bint interrupted(Pool* pool, int thread) noexcept nogil
 
 cdef inline int threads_per_task(Pool* pool) noexcept nogil:
     """From inside a task, about how many threads its subtasks would get."""
-    return pool.n_threads // max(1, atomic_get(&pool.jobs.unfinished))
+    return max(1, pool.n_threads // max(1, atomic_get(&pool.jobs.unfinished)))

@@ -1,7 +1,7 @@
 """The innermost loops: add a run of rows into one group's cells.
 
-Entries are read four at a time, and before the adds that precede their own. Many processors start no load
-until every earlier store has its address, so reading an entry just in time would chain the rows together.
+Entries are read four at a time, and before the adds that precede their own, for the reason given at BATCH in
+vector.pxd.
 """
 
 from libc.stdint cimport uint16_t, uint32_t, uint64_t

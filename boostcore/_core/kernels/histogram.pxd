@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 from boostcore._core.dataset cimport BLOCK_MASK, Feature, Group
 from boostcore._core.kernels.growth cimport COUNT, Batch, Histogram, parts_of
 from boostcore._core.kernels.sheet cimport fold_bundles
-from boostcore._core.kernels.vector cimport inlined_void, load, quad, splat, store
+from boostcore._core.kernels.vector cimport inlined_void, load, lowest_bit, quad, splat, store
 
 
 # One feature's share of a histogram.
@@ -35,11 +35,15 @@ cdef inline Py_ssize_t list_filled(
     const double* sheet, const Feature* feature, uint16_t* tags, Py_ssize_t width
 ) noexcept nogil:
     """The zero block is listed in any case, since it may be still to derive."""
-    cdef const uint16_t* all_tags = feature.tags
-    cdef Py_ssize_t block, count = 0, zero_block = feature.zero_block
-    for block in range(feature.n_blocks):
-        tags[count] = all_tags[block]
-        count += (count_bits_of(sheet + block * width) != 0) | (block == zero_block)
+    cdef Py_ssize_t first, block, count = 0
+    cdef uint64_t filled
+    for first in range(0, feature.n_blocks, 64):
+        filled = <uint64_t>1 << (feature.zero_block - first) if first <= feature.zero_block < first + 64 else 0
+        for block in range(min(64, feature.n_blocks - first)):
+            filled |= <uint64_t>(count_bits_of(sheet + (first + block) * width) != 0) << block
+        while filled:
+            tags[count] = feature.tags[first + lowest_bit(filled)]
+            count, filled = count + 1, filled & (filled - 1)
     return count
 
 

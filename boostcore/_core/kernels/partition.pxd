@@ -15,8 +15,8 @@ from boostcore._core.kernels.growth cimport (
 )
 from boostcore._core.kernels.statistics cimport add_up_chunks, sum_of_squares, total_pairs, totals_of_chunk
 from boostcore._core.kernels.vector cimport (
-    SHORTS, Span, equal_bits, equal_shorts, likely, list_bits, load_shorts, mask_bits, outside, prefetch, shorts,
-    span_of, splat_shorts, store_shorts,
+    SHORTS, Span, equal_bits, equal_shorts, likely, list_bits, load_shorts, lowest_bit, mask_bits, outside,
+    prefetch, scatter, shorts, span_of, splat_shorts, store_shorts,
 )
 from boostcore._core.matrix cimport stored_value
 from boostcore._core.memory cimport divide_up
@@ -106,11 +106,20 @@ cdef inline void flip_by_level(const Move* move, Py_ssize_t chunk) noexcept nogi
     """Look up each of the parent's rows in `goes_right`."""
     cdef uint16_t* leaves = move.tree.leaf_of_row
     cdef uint32_t* rows = move.tree.rows + chunk * ROW_LIST
-    cdef Py_ssize_t i, row, count = 0
+    cdef const uint8_t* goes_right = move.goes_right
+    cdef const uint16_t* column = move.column
+    cdef Py_ssize_t first, i, row, count = 0, n_leaving = 0
+    cdef uint64_t flips
     for row in range(chunk * CHUNK, chunk * CHUNK + rows_in_chunk(move.tree.batch, chunk), 64):
         count += list_bits(equal_bits(leaves + row, move.parent), row, rows + count, NULL)
-    for i in range(count):
-        leaves[rows[i]] = move.parent + move.goes_right[move.column[rows[i]]] * (move.child - move.parent)
+    for first in range(0, count, 64):
+        flips = 0
+        for i in range(min(64, count - first)):
+            flips |= <uint64_t>goes_right[column[rows[first + i]]] << i
+        while flips:
+            rows[n_leaving] = rows[first + lowest_bit(flips)]
+            n_leaving, flips = n_leaving + 1, flips & (flips - 1)
+    scatter(leaves, rows, n_leaving, move.child)
 
 
 cdef inline void move_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
@@ -170,17 +179,19 @@ cdef inline Py_ssize_t divide_members(Move move, Py_ssize_t count) noexcept nogi
     cdef uint16_t* leaves = move.tree.leaf_of_row
     cdef uint32_t* members = move.tree.leaves[move.parent].members
     cdef uint32_t* leaving = move.tree.rows
-    cdef uint8_t* flips = <uint8_t*>move.tree.row_pairs
-    cdef Py_ssize_t i, n_staying = 0
-    for i in range(count):  # apart from the next loop, whose stores would hold these reads up
-        flips[i] = member_leaves(&move, members[i])
-    for i in range(count):
-        members[n_staying] = leaving[i - n_staying] = members[i]
-        n_staying += 1 - flips[i]
-    for i in range(count - n_staying):
-        members[n_staying + i], leaves[leaving[i]] = leaving[i], move.child
-    for i in range(0 if move.goes_right else n_staying):
-        leaves[members[i]] = move.parent
+    cdef Py_ssize_t first, i, stop, n_staying = 0
+    cdef uint64_t flips
+    for first in range(0, count, 64):
+        flips, stop = 0, min(count, first + 64)
+        for i in range(first, stop):
+            flips |= <uint64_t>member_leaves(&move, members[i]) << (i - first)
+        for i in range(first, stop):
+            members[n_staying] = leaving[i - n_staying] = members[i]
+            n_staying, flips = n_staying + 1 - (flips & 1), flips >> 1
+    memcpy(members + n_staying, leaving, (count - n_staying) * sizeof(uint32_t))
+    scatter(leaves, leaving, count - n_staying, move.child)
+    if not move.goes_right:
+        scatter(leaves, members, n_staying, move.parent)
     return n_staying
 
 

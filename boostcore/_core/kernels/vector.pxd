@@ -47,6 +47,12 @@ cdef extern from "vector.h" nogil:
     bint likely "BOOSTCORE_LIKELY"(bint)
 
 
+# Many processors start no load until every earlier store has its address. So a loop whose stores go where its loads
+# say reads this many items before it writes any, or each item would wait for the last.
+cdef enum:
+    BATCH = 8
+
+
 cdef inline quad load_some(const double* at, Py_ssize_t remaining) noexcept nogil:
     """Load a quad without reading past an array's end; lanes past it hold zero."""
     if likely(remaining >= 4):
@@ -137,3 +143,16 @@ cdef inline shorts outside(shorts x, Span span) noexcept nogil:
 
 cdef inline bint is_inside(uint16_t x, Span span) noexcept nogil:
     return <int16_t>(x + span.shift) <= <int16_t>span.limit
+
+
+cdef inline void scatter(uint16_t* target, const uint32_t* rows, Py_ssize_t count, uint16_t value) noexcept nogil:
+    """Set the target's value for each row. The rows' top bits are ignored."""
+    cdef uint32_t[BATCH] batch
+    cdef Py_ssize_t first, i, whole = count - count % BATCH
+    for first in range(whole // BATCH):
+        for i in range(BATCH):
+            batch[i] = rows[BATCH * first + i]
+        for i in range(BATCH):
+            target[batch[i] & 0x7FFFFFFF] = value
+    for i in range(whole, count):
+        target[rows[i] & 0x7FFFFFFF] = value

@@ -1,7 +1,7 @@
 """Find the best split inside some adjacent blocks, by walking the node's rows in the feature's order."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from boostcore._core.dataset cimport ROW_MASK
@@ -11,7 +11,8 @@ from boostcore._core.kernels.cells cimport add, copy_cell, sum_cells
 from boostcore._core.kernels.search cimport Search, block_at, cell_at, is_better
 from boostcore._core.kernels.statistics cimport total_pairs
 from boostcore._core.kernels.vector cimport (
-    even_lanes, join, larger, largest_lane, load_pair, odd_lanes, pair, prefetch, quad, splat, store,
+    equal_bits, even_lanes, join, larger, largest_lane, list_bits, load_pair, odd_lanes, pair, prefetch, quad, splat,
+    store,
 )
 
 
@@ -45,24 +46,35 @@ cdef inline bint is_member(const Search* search, const Order* order, Py_ssize_t 
     return search.tree.leaf_of_row[order.rows[at] & ROW_MASK] == search.leaf
 
 
+cdef inline Py_ssize_t list_positions(
+    const Search* search, const Order* order, Py_ssize_t start, Py_ssize_t length, uint32_t* positions
+) noexcept nogil:
+    cdef const uint32_t* rows = order.rows + start
+    cdef const uint16_t* leaf_of_row = search.tree.leaf_of_row
+    cdef uint16_t[LONGEST_STRETCH] leaves
+    cdef Py_ssize_t i, count = 0
+    cdef uint64_t bits
+    if search.node.count == search.tree.batch.data.matrix.n_rows:
+        for i in range(length):
+            positions[i] = start + i
+        return length
+    for i in range(length):
+        leaves[i] = leaf_of_row[rows[i] & ROW_MASK]
+    for i in range(0, length, 64):
+        bits = equal_bits(leaves + i, search.leaf) & ~(<uint64_t>0) >> max(0, i + 64 - length)
+        count += list_bits(bits, start + i, positions + count, NULL)
+    return count
+
+
 cdef inline void find_members(
     const Search* search, const Order* order, Py_ssize_t start, Py_ssize_t stop, Members* members
 ) noexcept nogil:
     cdef const uint32_t* rows = order.rows
-    cdef const uint16_t* leaf_of_row = search.tree.leaf_of_row
     cdef const double* pairs = search.tree.pairs
-    cdef Py_ssize_t i, count = 0
-    cdef uint16_t leaf = search.leaf
-    if search.node.count < search.tree.batch.data.matrix.n_rows:
-        for i in range(start, stop):
-            members.positions[count] = i
-            count += leaf_of_row[rows[i] & ROW_MASK] == leaf
-    else:
-        count = stop - start
-        for i in range(count):
-            members.positions[i] = start + i
+    cdef Py_ssize_t i, row, count = list_positions(search, order, start, stop - start, members.positions)
     for i in range(count):
-        memcpy(members.pairs + 2 * i, pairs + 2 * <Py_ssize_t>(rows[members.positions[i]] & ROW_MASK), 16)
+        row = rows[members.positions[i]] & ROW_MASK
+        memcpy(members.pairs + 2 * i, pairs + 2 * row, sizeof(pair))
     store(members.pairs + 2 * count, splat(0))
     store(members.pairs + 2 * count + 4, splat(0))
     members.count = count
