@@ -1,6 +1,7 @@
 """Tune quickly, then try unlike members on folds, and average those that help."""
 
 import dataclasses
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -31,6 +32,7 @@ from boostcore.plugin._loss import has_state
 
 _N_REFITS = 6  # of all members together; half as many if the folds' models join them
 _FOLDS_WORTH_KEEPING = 3
+_MOST_HEDGE, _SMALL_GAIN = 0.3, 0.06  # the share that quick tuning's model keeps; none at twice this gain
 _SHARE_FOR_FITS = 0.9  # of the time limit; the rest is for weighing and merging
 
 
@@ -57,7 +59,7 @@ class _Average:
         self._quick, self._record, self._bar = quick, record, bar
         self._members: list[Member] = []
         self._refits: list[list[Model]] = []  # for each member
-        self._weights, self._calibration = np.empty(0), Calibration()
+        self._weights, self._hedge, self._calibration = np.empty(0), 0.0, Calibration()
 
     def build(self) -> Model:
         try:
@@ -95,7 +97,12 @@ class _Average:
 
     def _weigh(self) -> None:
         weights, verdict = weigh(self._judge, self._members, self._task.loss.is_regression)
-        self._calibration, self._weights = verdict.calibration, weights
+        # Held-out rows chose the weights, so a small gain on them may be luck.
+        winner = self._members[0].verdict
+        is_measurable = 0 < abs(winner.loss) < math.inf
+        gain = (winner.loss - verdict.loss) / abs(winner.loss) if is_measurable else 0
+        self._hedge = round(_MOST_HEDGE * min(max(0, 2 - gain / _SMALL_GAIN), 1), 1)
+        self._calibration, self._weights = verdict.calibration, weights * (1 - self._hedge)
 
     @property
     def _keeps_folds(self) -> bool:
@@ -107,7 +114,9 @@ class _Average:
     def _refit(self) -> None:
         if self._task.parameters.n_iter_no_change:
             return
-        wanted = np.ceil(self._weights * (_N_REFITS / 2 if self._keeps_folds else _N_REFITS) - 0.3)
+        wanted = np.ceil(
+            self._weights / (1 - self._hedge) * (_N_REFITS / 2 if self._keeps_folds else _N_REFITS) - 0.3
+        )
         turns = [
             (index, reseeded(self._members[index].final, N_PARTS + turn))
             for turn in range(_N_REFITS)
@@ -127,6 +136,11 @@ class _Average:
             groups = [group for group in (refits, folds) if group and weight]
             factor = weight * member.verdict.calibration.scale
             parts += [(factor / len(groups) / len(group), model) for group in groups for model in group]
+        if self._hedge:
+            quick = self._refits[0][0]
+            factor = self._hedge * self._record.scale / self._calibration.scale
+            others = [part for part in parts if part[1] is not quick]
+            parts = [(factor + sum(share for share, model in parts if model is quick), quick), *others]
         return merge(self._quick, self._task.data.schema, parts)
 
     def _finished(self, stop_reason: str) -> Model:
@@ -148,7 +162,7 @@ class _Average:
             | {
                 "n_rounds": member.n_rounds,
                 "value": self._judge.value_of(member.verdict),
-                "weight": weight,
+                "weight": round(weight + self._hedge * (member is self._members[0]), 2),
             }
             for weight, member in zip(self._weights.tolist(), self._members, strict=True)
         ]
