@@ -124,9 +124,7 @@ def try_out(task: Task, candidate: Candidate) -> Member | None:
     scores = [model.score_matrix(fold.held_out.X) for model, fold in zip(models, narrow, strict=True)]
     scores = [trial.best.calibration.scale * each for each in scores]
     # Averaging smooths as small steps do, so these fits take fewer than a single one would.
-    final = final_parameters(
-        task, trial, len(folds), min(affordable_rounds(own) / 2, 2.5 * trial.best_n_rounds)
-    )
+    final = final_parameters(task, trial, len(folds), affordable_rounds(own) / 2)
     return Member(candidate, models, scores, trial.best, trial.best_n_rounds, final)
 
 
