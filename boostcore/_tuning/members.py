@@ -65,13 +65,11 @@ class Member:
 
 def list_candidates(task: Task, ranked: Sequence[Mapping[str, Any]]) -> list[Candidate]:
     """`ranked` holds the settings of quick tuning's race, the winner first. So is the first candidate."""
-    first, *others = ({name: trial[name] for name in TUNED_PARAMETERS} for trial in ranked)
-    plans = [(tuple(values.values()), "columns") for values in (first, *others[:1])]
+    leaders = [{name: trial[name] for name in TUNED_PARAMETERS} for trial in ranked[:2]]
+    plans = [(tuple(setting.values()), "columns") for setting in leaders]
     if task.parameters.interaction_cst is None:  # a derived feature combines columns whatever the trees do
-        plans += [
-            (tuple((first | {"max_features": 0.4}).values()), "pairs"),
-            (for_linear_scores(task), "linear"),
-        ]
+        plans += [(tuple((setting | {"max_features": 0.4}).values()), "pairs") for setting in leaders]
+        plans.append((for_linear_scores(task), "linear"))
     return [
         Candidate(task.loss, task.origin, _complete(task, values, number), features)
         for number, (values, features) in enumerate(plans, 1)
