@@ -16,7 +16,7 @@ from boostcore._core.vectors import solve_ridge
 from boostcore._tuning import thorough
 from boostcore._tuning.average import merge
 from boostcore.inputs import Schema
-from boostcore.plugin import Loss, cross_entropy, softmax
+from boostcore.plugin import Loss, RegressionLoss, cross_entropy, softmax
 from boostcore.sklearn import BoostClassifier
 
 BRIEF = {"tuning": "thorough", "n_estimators": 12, "n_jobs": 1}
@@ -181,6 +181,18 @@ def test_other_losses_work_with_weights_categories_and_offsets(loss, tmp_path):
     np.testing.assert_array_equal(loaded.raw_scores(frame, offset=0), model.raw_scores(frame, offset=0))
     predicted = model.predict(frame[200:], offset=0)
     assert np.corrcoef(predicted.ravel(), y[200:].ravel())[0, 1] > 0.6
+
+
+def test_a_plugin_may_give_its_derivatives_as_lists():
+    class Listing(RegressionLoss):
+        def loss(self, y, scores):
+            return np.square(scores[0] - y) / 2
+
+        def derivatives(self, y, scores):
+            return [scores[0] - y], [np.ones(len(y))]
+
+    X, _ = oblique(100)
+    assert boostcore.train(X, X.sum(axis=1), Listing(), **BRIEF).tuning.members[0]["features"] == "linear"
 
 
 def test_what_cannot_be_averaged_is_refused():

@@ -98,7 +98,7 @@ def _find_targets(scout: Scout) -> Floats:
     fit.scores = model.score_matrix(rows.X, 0, rows.offset)
     gradient = model.get_loss(0).statistics(fit, fit.scores).gradient
     targets = []
-    for values in np.atleast_2d(rows.y if gradient is None else -gradient):
+    for values in np.atleast_2d(rows.y if gradient is None else np.negative(gradient)):
         low, high, mean, deviation = measure_spread(values) or (0, 0, 0, 1)
         targets.append((values.clip(low, high) - mean) / deviation)
     return np.array(targets)

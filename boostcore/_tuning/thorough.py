@@ -89,7 +89,8 @@ class _Average:
         self._members, self._refits = members, [[undoing.of_model(self._quick)], *([] for _ in members[1:])]
 
     def _try_each(self, candidates: Sequence[Candidate]) -> Iterator[Member | None]:
-        n_rounds = affordable_rounds(self._task)  # the workers report no single rounds
+        # The workers report no single rounds.
+        n_rounds = self._task.parameters.n_estimators or affordable_rounds(self._task)
         self._bar.expect("trying members", (len(candidates) + _N_REFITS // 2) * n_rounds)
         for member in share_out(try_out, self._task, [(candidate,) for candidate in candidates]):
             self._bar.count_round({}, n_rounds)
