@@ -260,3 +260,8 @@ def test_the_shortened_sample_of_a_wide_file_does_not_end_inside_a_cell(read):
     X, y = read(",".join(["note", *names, "label"]) + "\n" + row * 70)
     assert list(X) == ["note", *names]
     assert y == ["d\ne"] * 70
+
+
+def test_each_date_in_a_column_may_have_its_own_punctuation(read):
+    cells = ["31/01/2024", "01.02.2024 00:00", "Mar 2, 2024 12:00:00 AM", "31-Jan-2024", "2024-02-01"]
+    assert read(column(*cells))[0] == {"x": DAYS + DAYS[:2]}

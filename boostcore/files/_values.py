@@ -1,5 +1,6 @@
 """Cast columns of text to numbers, dates and categories, refusing what could be read in two ways."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
@@ -25,6 +26,7 @@ _DATE_ORDERS = {
     name: [date + time for date in (*(mark.join(order) for mark in "/.-"), *_EITHER_ORDER) for time in _TIMES]
     for name, order in {"day first": ("%d", "%m", "%Y"), "month first": ("%m", "%d", "%Y")}.items()
 }
+_NO_MARKS = "[^-/.,:]+"
 _TEXT = (pa.string(), pa.large_string())
 _ADVICE = "Correct it, or give --null if it means missing, --text for categories, or --skip for a title."
 
@@ -214,6 +216,9 @@ def _parse_dates(text: Any, formats: list[str]) -> Any:
     iso = r"case when regexp_matches(cell, '^\d{4}[-/]') then try_cast(cell as timestamptz) end"
     formatted = "try_strptime(cell, $formats)::timestamptz"
     order = f"{formatted}, {iso}" if len(formats) == 1 else f"{iso}, {formatted}"
+    if len(formats) > 1:  # each failure is slow, and a format fits only cells with its own punctuation
+        marks = set(pc.replace_substring_regex(distinct, _NO_MARKS, "").unique().to_pylist())
+        formats = [form for form in formats if re.sub(_NO_MARKS, "", form) in marks] or formats[:1]
     # %Y would take 24 for the year 24.
     sql = f"select if(year(t) > 99, t, null) from (select coalesce({order})::timestamp t from cells)"
     try:
