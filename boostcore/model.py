@@ -13,7 +13,7 @@ from boostcore._base.checks import check_integer, warn_caller
 from boostcore._base.numerics import Floats, argmax, sum_classes
 from boostcore._base.threads import Threads, current_team
 from boostcore._core.explainer import Explainer
-from boostcore._core.predictor import ROWS_IN_A_TILE, Predictor
+from boostcore._core.predictor import ROWS_IN_A_TILE, Predictor, repeat_scores
 from boostcore._modelfile.parts import Parts, Unsaved
 from boostcore.explanation import Explanation, given_values
 from boostcore.inputs import MULTILABEL, REGRESSION, Matrix, read_offset
@@ -324,7 +324,7 @@ class Model(Parts):
         return self._linked(self.score_matrix(matrix, n_rounds, offset), n_rounds)
 
     def _starting_scores(self, matrix: Matrix, offset: Floats | None) -> Floats:
-        scores = self.start[:, None].repeat(matrix.shape[0], 1)
+        scores = repeat_scores(self.start, matrix.shape[0])
         if offset is not None:
             scores += self.target.offset_scores(offset, self.link is not None)
         return scores

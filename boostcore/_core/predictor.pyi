@@ -7,6 +7,8 @@ from boostcore._core.team import Team
 
 ROWS_IN_A_TILE: int
 
+def repeat_scores(start: NDArray[np.float64], n_rows: int) -> NDArray[np.float64]: ...
+
 class Predictor:
     def __init__(
         self,
