@@ -280,8 +280,8 @@ def test_numbers_are_converted_whole_beside_extra_text(make, monkeypatch):
 
 
 @pytest.mark.parametrize("maker", MAKERS.values(), ids=MAKERS)
-@pytest.mark.parametrize("n_rows", [2, 300])
-def test_a_column_without_levels_is_not_read(maker, n_rows, monkeypatch):
+def test_a_long_column_without_levels_is_not_read(maker, monkeypatch):
+    n_rows = 300
     table = maker({"id": [f"u{row}" for row in range(n_rows)], "x": [1.5] * n_rows})
     monkeypatch.setattr("boostcore.inputs._cells.Coded", None)
     unused = Column("id", "category")

@@ -17,6 +17,7 @@ from boostcore.inputs._encoding import write_column
 from boostcore.inputs._records import RecordTable, are_records
 from boostcore.inputs._rows import check_row_mask, is_sparse
 from boostcore.inputs._tables import (
+    SHORT_FRAME,
     ArrayTable,
     Matrix,
     Table,
@@ -161,8 +162,9 @@ class Schema:
             pending: Sequence[int] = positions
         else:
             matrix, pending = np.empty((table.shape[0], self.n_features), order="F"), range(self.n_features)
-            # Such a column is often an ID, and the slowest of all to read.
-            if unread := [i for i, column in self.columns.non_numbers.items() if column.is_unused]:
+            # An unused column is often an ID, the slowest of all to read; but selecting has a cost too.
+            unread = [index for index, column in self.columns.non_numbers.items() if column.is_unused]
+            if unread and table.shape[0] > SHORT_FRAME:
                 matrix[:, unread], pending = np.nan, sorted(set(pending).difference(unread))
                 positions = [positions[index] for index in pending]
         tally = unseen

@@ -21,8 +21,8 @@ else:
     Matrix = Any  # naming the sparse types would import SciPy
 
 _CORE_DTYPES = (np.dtype(np.float64), np.dtype(np.float32))
-# Up to this length, a Polars query costs more than it saves.
-_SHORT_FRAME = 256
+# Up to this length, a Polars query or a selection of columns costs more than it saves.
+SHORT_FRAME = 256
 _MISSING_NAMES_SHOWN = 10
 
 
@@ -88,7 +88,7 @@ class FrameTable:
 
     def read(self, positions: Sequence[int]) -> Iterator[Cells]:
         descriptions = (describe_column(self.names[j], j) for j in positions)
-        if self.frame.implementation.is_polars() and self.shape[0] > _SHORT_FRAME:
+        if self.frame.implementation.is_polars() and self.shape[0] > SHORT_FRAME:
             return _read_long_polars(self.frame.to_native(), positions, descriptions)
         if positions == range(self.shape[1]):
             columns = self.frame.iter_columns()
