@@ -21,7 +21,7 @@ _DOUBT = 10  # what it costs to give one member all the weight, in log loss summ
 def weigh(judge: Judge, members: Sequence[Member], is_regression: bool) -> tuple[Floats, Verdict]:
     """Hand out equal shares, each to the member that improves the average most (Caruana et al. 2004).
 
-    The loss hands out every other share even under a caller's metric, which may be too coarse to do it alone.
+    The loss hands out every other share even under a caller's metric, which may be too noisy to do it alone.
     """
     first = members[0].models
     losses, shares, verdict = (
@@ -38,7 +38,9 @@ def weigh(judge: Judge, members: Sequence[Member], is_regression: bool) -> tuple
             weights = (shares + (np.arange(len(members)) == index)) / n_given
             doubt = _DOUBT * total(weights * weights) / judge.n_effective_rows
             cost = found.loss + doubt * (2 * abs(found.loss) if is_regression else 1)
-            options.append((found.followed if judge.has_metric and n_given % 2 else cost, cost, index, found))
+            options.append(
+                (found.followed if judge.has_fine_metric and n_given % 2 else cost, cost, index, found)
+            )
         *_, best, verdict = min(options)
         shares[best] += 1
         sums = [summed + scores for summed, scores in zip(sums, members[best].scores, strict=True)]

@@ -76,8 +76,9 @@ class Judge:
         return metric.name if metric else "loss"
 
     @property
-    def has_metric(self) -> bool:
-        return self._metric is not None
+    def has_fine_metric(self) -> bool:
+        """Whether the caller's metric can tell like models apart. A count of errors is mostly luck there."""
+        return self._metric is not None and self._metric.name != "error"
 
     def value_of(self, verdict: Verdict) -> float:
         """The measure called `metric_name`."""

@@ -55,9 +55,7 @@ class Member:
 
     candidate: Candidate
     models: list[Model]  # one for each fold, not calibrated
-    scores: list[
-        Floats
-    ]  # each model's on its held-out rows, times the verdict's scale and without the offset
+    scores: list[Floats]  # each model's on its held-out rows, times the verdict's scale, without any offset
     verdict: Verdict
     n_rounds: int
     final: Parameters  # for its fits on all rows
@@ -113,11 +111,15 @@ def try_out(task: Task, candidate: Candidate) -> Member | None:
     judge = Judge(task, [fold.held_out for fold in folds])
     trial = Trial(own, Setting(candidate.parameters, 0), folds, judge)
     # The folds' own models may join the average, so they cannot be cut as short as those of a race.
-    fewest = task.parameters.n_estimators or affordable_rounds(own) // 3
+    # The second loss has no L2, and where it helps at all, it gains until the training rows are fitted.
+    is_second = candidate.origin != task.origin
+    fewest = task.parameters.n_estimators or affordable_rounds(task) // (1 if is_second else 3)
     usual, most = (max(fewest, n_rounds) for n_rounds in trial_lengths(own, len(folds)))
     race([trial], usual, most, len(folds), 0, ProgressBar(False), task.deadline)
     if task.deadline.has_passed:
         return None
+    if not (judge.has_fine_metric or trial.is_fixed):
+        trial.best_n_rounds = trial.n_rounds_of_least_loss
     models = [_narrowed(trial.model(FINISHED, index), task, each) for index, each in enumerate(derived)]
     scores = [model.score_matrix(fold.held_out.X) for model, fold in zip(models, narrow, strict=True)]
     scores = [trial.best.calibration.scale * each for each in scores]

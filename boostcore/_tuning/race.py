@@ -55,12 +55,14 @@ class Trial:
         return self.best.followed + self._handicap * abs(self.best.followed), self.best.loss
 
     @property
+    def n_rounds_of_least_loss(self) -> int:
+        return min(self.verdicts, key=lambda n_rounds: self.verdicts[n_rounds].loss)
+
+    @property
     def is_finished(self) -> bool:
         """Whether its runs have ended, or it is well past its best round."""
         # The loss is smoother than a metric such as the error, which may yet improve while the loss does.
-        latest = max(
-            self.best_n_rounds, min(self.verdicts, key=lambda n_rounds: self.verdicts[n_rounds].loss)
-        )
+        latest = max(self.best_n_rounds, self.n_rounds_of_least_loss)
         patience = self.parameters.n_iter_no_change or 0.3 * latest + _FEWEST_ROUNDS
         return not self._unfinished or (self.n_rounds >= latest + patience and not self.is_fixed)
 

@@ -57,7 +57,7 @@ def for_linear_scores(task: Task) -> tuple[Any, ...]:
 
 def for_second_loss(task: Task, max_features: float) -> tuple[Any, ...]:
     """It grows a tree for each class, so each can be smaller still."""
-    return 0.15, min(max(8, task.n_rows // 500), 32), _rows_in_a_leaf(task, 2), 0.0, max_features, "random"
+    return 0.15, min(max(8, task.n_rows // 250), 24), _rows_in_a_leaf(task, 2), 0.0, max_features, "random"
 
 
 def _usual_rate(task: Task) -> float:

@@ -30,7 +30,7 @@ from boostcore.model import Model
 from boostcore.plugin._fit import Fit
 from boostcore.plugin._loss import has_state
 
-_N_REFITS = 6  # of all members together; half as many if the folds' models join them
+_N_REFITS = 4  # of all members together; one fewer if the folds' models join them
 _FOLDS_WORTH_KEEPING = 3
 _MOST_HEDGE, _SMALL_GAIN = 0.3, 0.06  # the share that quick tuning's model keeps; none at twice this gain
 _SHARE_FOR_FITS = 0.9  # of the time limit; the rest is for weighing and merging
@@ -115,9 +115,7 @@ class _Average:
     def _refit(self) -> None:
         if self._task.parameters.n_iter_no_change:
             return
-        wanted = np.ceil(
-            self._weights / (1 - self._hedge) * (_N_REFITS / 2 if self._keeps_folds else _N_REFITS) - 0.3
-        )
+        wanted = np.ceil(self._weights / (1 - self._hedge) * (_N_REFITS - self._keeps_folds) - 0.3)
         turns = [
             (index, reseeded(self._members[index].final, N_PARTS + turn))
             for turn in range(_N_REFITS)
