@@ -17,6 +17,7 @@ from boostcore._core.trees import Trees
 from boostcore._trees.grower import TreeGrower
 from boostcore._trees.update import Step, make_update
 from boostcore.inputs import Rows, Target
+from boostcore.plugin._formula import compile_formula
 
 Result = TypeVar("Result")
 _TRIAL = "trial scores"
@@ -81,6 +82,7 @@ class Fit:
         self._loss, self._target, self._get_grower, self._seed = loss, target, get_grower, seed
         self._buffers: dict[str, Floats] = {}
         self._cache: dict[Any, Any] = {}
+        self._results: dict[Any, list[Floats]] = {}
 
     @property
     def round_index(self) -> int:
@@ -210,6 +212,21 @@ class Fit:
             self._cache[key] = function(self)
         return self._cache[key]
 
+    def compute(self, formula: Callable[..., Any], *arrays: ArrayLike, **numbers: float) -> list[Floats]:
+        """The results of `formula(*arrays, **numbers)`, worked out by all threads in one compiled pass.
+
+        The formula is elementwise NumPy, and depends on its arguments alone. The arrays are as large as the
+        scores. The results are shaped like them, and the next call with this formula overwrites them.
+        """
+        if not arrays:
+            raise ValueError("a formula needs an array")
+        program = compile_formula(formula, len(arrays), tuple(numbers.items()))
+        key = getattr(formula, "__code__", formula), program.n_outputs
+        if key not in self._results:
+            self._results[key] = list(np.empty((program.n_outputs, self.n_outputs, self.n_rows)))
+        program.run(current_team(), list(map(as_floats, arrays)), self._results[key])
+        return self._results[key].copy()
+
     def _losses(self, scores: Floats) -> Floats:
         """Each row's loss at other scores, leaving the arrays of `statistics` as they are."""
         scores = read_only(scores)
@@ -219,7 +236,7 @@ class Fit:
 
     def _with_own_buffers(self) -> "Fit":
         twin = copy.copy(self)
-        twin._buffers, twin._cache = {}, {}
+        twin._buffers, twin._cache, twin._results = {}, {}, {}
         return twin
 
     def _make_update(self, step: Step, share: float = 1.0) -> Update:

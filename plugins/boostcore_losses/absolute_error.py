@@ -4,7 +4,7 @@ import numpy as np
 
 from boostcore.plugin import Fit, Floats, RegressionLoss, Statistics, Trees
 from boostcore_losses.overrides import unless_overridden
-from boostcore_losses.residuals import ones, remainders
+from boostcore_losses.residuals import Terms, one_score, remainders, residuals
 
 
 class AbsoluteError(RegressionLoss):
@@ -14,12 +14,15 @@ class AbsoluteError(RegressionLoss):
 
     @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        excess = np.subtract(scores, fit.y, out=fit.buffer("excess"))
-        gradient = np.sign(excess, out=fit.buffer("gradient"))
-        return Statistics(np.abs(excess, out=excess)[0], gradient, ones(fit))
+        return one_score(fit.compute(_terms, scores, fit.y))
 
     def start(self, fit: Fit) -> Floats:
         return np.array([fit.quantile(remainders(fit)[0], 0.5)])
 
     def leaf_values(self, fit: Fit, trees: Trees) -> Floats:
-        return fit.leaf_quantiles(trees, fit.y - fit.scores, 0.5)
+        return fit.leaf_quantiles(trees, residuals(fit), 0.5)
+
+
+def _terms(score: Floats, y: Floats) -> Terms:
+    excess = score - y
+    return np.abs(excess), np.sign(excess), 1

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, Statistics, check_rows, exp, log
-from boostcore_losses.log_link import LogLink
+from boostcore.plugin import Fit, Floats, Statistics, check_rows
+from boostcore_losses.log_link import LogLink, log_targets
 from boostcore_losses.overrides import unless_overridden
-from boostcore_losses.residuals import ones
+from boostcore_losses.residuals import Terms, one_score
 
 
 class Gamma(LogLink):
@@ -21,8 +21,10 @@ class Gamma(LogLink):
 
     @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        log_ratio = np.subtract(scores, fit.cached(lambda fit: log(fit.y)), out=fit.buffer("loss"))
-        gradient = np.negative(log_ratio, out=fit.buffer("gradient"))
-        np.subtract(1, exp(gradient, out=gradient), out=gradient)
-        log_ratio -= gradient
-        return Statistics(log_ratio[0], gradient, ones(fit))
+        return one_score(fit.compute(_terms, scores, fit.cached(log_targets)))
+
+
+def _terms(score: Floats, log_y: Floats) -> Terms:
+    log_ratio = score - log_y
+    gradient = 1 - np.exp(-log_ratio)
+    return log_ratio - gradient, gradient, 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from boostcore.plugin import Fit, Floats, RegressionLoss, Statistics, Trees, check_number
 from boostcore_losses.overrides import unless_overridden
-from boostcore_losses.residuals import ones, remainders
+from boostcore_losses.residuals import Terms, one_score, remainders, residuals
 
 
 @dataclass(kw_only=True)
@@ -30,19 +30,20 @@ class Huber(RegressionLoss):
 
     @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        excess, delta = np.subtract(scores, fit.y, out=fit.buffer("excess")), self._delta
-        gradient = np.clip(excess, -delta, delta, out=fit.buffer("gradient"))
-        with np.errstate(over="ignore"):  # training reports an infinite loss itself
-            excess -= np.multiply(gradient, 0.5, out=fit.buffer("hessian"))
-            excess *= gradient
-        return Statistics(excess[0], gradient, ones(fit))
+        return one_score(fit.compute(_terms, scores, fit.y, delta=self._delta))
 
     def start(self, fit: Fit) -> Floats:
         return np.array([fit.quantile(remainders(fit)[0], 0.5)])
 
     def leaf_values(self, fit: Fit, trees: Trees) -> Floats:
-        return fit.leaf_clipped_means(trees, fit.y - fit.scores, self._delta)
+        return fit.leaf_clipped_means(trees, residuals(fit), self._delta)
 
     @property
     def _delta(self) -> float:
         return self.delta or self.state.get("delta", 1.0)  # there is no state outside a fit
+
+
+def _terms(score: Floats, y: Floats, delta: float) -> Terms:
+    excess = score - y
+    gradient = np.minimum(np.maximum(excess, -delta), delta)
+    return (excess - gradient * 0.5) * gradient, gradient, 1

@@ -45,6 +45,10 @@ class LogLink(RegressionLoss):
         return super().link(n_outputs) and Link("exp")
 
 
+def log_targets(fit: Fit) -> Floats:
+    return log(fit.y)
+
+
 def _usual_target(fit: Fit) -> float:
     """The mean of those that are not zero."""
     return fit.total(fit.y) / fit.total(np.sign(fit.y)) if fit.y.any() else 1.0

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats, Statistics, check_rows, exp, log
-from boostcore_losses.log_link import LogLink
+from boostcore.plugin import Fit, Floats, Statistics, check_rows
+from boostcore_losses.log_link import LogLink, log_targets
 from boostcore_losses.overrides import unless_overridden
+from boostcore_losses.residuals import Terms, one_score
 
 
 class Poisson(LogLink):
@@ -18,10 +19,10 @@ class Poisson(LogLink):
 
     @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        mean = exp(scores, out=fit.buffer("hessian"))
-        gradient = np.subtract(mean, fit.y, out=fit.buffer("gradient"))
-        loss = np.subtract(fit.cached(lambda fit: log(fit.y)), scores, out=fit.buffer("loss"))
-        with np.errstate(over="ignore"):  # training refuses a step to an infinite loss
-            loss *= fit.y
-            loss += gradient
-        return Statistics(loss[0], gradient, mean)
+        return one_score(fit.compute(_terms, scores, fit.y, fit.cached(log_targets)))
+
+
+def _terms(score: Floats, y: Floats, log_y: Floats) -> Terms:
+    mean = np.exp(score)
+    gradient = mean - y
+    return (log_y - score) * y + gradient, gradient, mean

@@ -7,7 +7,7 @@ import numpy as np
 
 from boostcore.plugin import Fit, Floats, Link, RegressionLoss, Statistics, Trees, check_number, sum_classes
 from boostcore_losses.overrides import unless_overridden
-from boostcore_losses.residuals import ones, remainders
+from boostcore_losses.residuals import remainders
 
 
 @dataclass(kw_only=True)
@@ -36,7 +36,9 @@ class Quantile(RegressionLoss):
         levels, gradient = np.reshape(self.quantiles, (-1, 1)), np.sign(excess, out=fit.buffer("gradient"))
         np.clip(gradient, -levels, 1 - levels, out=gradient)
         excess *= gradient
-        return Statistics(excess[0] if len(excess) == 1 else sum_classes(excess), gradient, ones(fit))
+        ones = fit.buffer("hessian")
+        ones.fill(1)
+        return Statistics(excess[0] if len(excess) == 1 else sum_classes(excess), gradient, ones)
 
     def start(self, fit: Fit) -> Floats:
         return np.array(list(map(fit.quantile, remainders(fit), np.ravel(self.quantiles))))

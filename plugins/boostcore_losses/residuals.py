@@ -1,8 +1,11 @@
-"""What the regression losses in the targets' own units share."""
+"""What the regression losses share."""
 
 import numpy as np
 
-from boostcore.plugin import Fit, Floats
+from boostcore.plugin import Fit, Floats, Statistics
+
+# A row's loss, gradient and hessian. A hessian of 1 makes splits fit the gradient by plain least squares.
+Terms = tuple[Floats, Floats, Floats | float]
 
 
 def remainders(fit: Fit) -> Floats:
@@ -10,8 +13,10 @@ def remainders(fit: Fit) -> Floats:
     return np.broadcast_to(fit.y, (fit.n_outputs, fit.n_rows)) if fit.offset is None else fit.y - fit.offset
 
 
-def ones(fit: Fit) -> Floats:
-    """A hessian that makes splits fit the gradient by plain least squares. A round may overwrite it."""
-    hessian = fit.buffer("hessian")
-    hessian.fill(1)
-    return hessian
+def residuals(fit: Fit) -> Floats:
+    return fit.compute(np.subtract, fit.y, fit.scores)[0]
+
+
+def one_score(terms: list[Floats]) -> Statistics:
+    loss, gradient, hessian = terms
+    return Statistics(loss[0], gradient, hessian)

@@ -4,7 +4,7 @@ import numpy as np
 
 from boostcore.plugin import Fit, Floats, RegressionLoss, Statistics, sum_classes
 from boostcore_losses.overrides import unless_overridden
-from boostcore_losses.residuals import ones, remainders
+from boostcore_losses.residuals import Terms, remainders
 
 
 class SquaredError(RegressionLoss):
@@ -14,11 +14,8 @@ class SquaredError(RegressionLoss):
 
     @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        excess = np.subtract(scores, fit.y, out=fit.buffer("gradient"))
-        with np.errstate(over="ignore"):  # training reports an infinite loss itself
-            squares = np.square(excess, out=fit.buffer("loss"))
-            losses = squares[0] if len(squares) == 1 else sum_classes(squares)
-        return Statistics(np.multiply(losses, 0.5, out=losses), excess, ones(fit))
+        losses, gradient, hessian = fit.compute(_terms, scores, fit.y)
+        return Statistics(losses[0] if len(losses) == 1 else sum_classes(losses), gradient, hessian)
 
     def start(self, fit: Fit) -> Floats:
         if self.init == "zero" or type(self).loss is not SquaredError.loss:
@@ -26,3 +23,8 @@ class SquaredError(RegressionLoss):
         return np.array(
             [fit.total(column) / fit.n_rows for column in remainders(fit)]
         )  # means need no search
+
+
+def _terms(score: Floats, y: Floats) -> Terms:
+    excess = score - y
+    return excess * excess * 0.5, excess, 1

@@ -10,6 +10,7 @@ import numpy as np
 from boostcore.plugin import Fit, Floats, Statistics, check_number, check_rows, exp, log
 from boostcore_losses.log_link import LogLink
 from boostcore_losses.overrides import unless_overridden
+from boostcore_losses.residuals import Terms, one_score
 
 
 @dataclass(kw_only=True)
@@ -32,15 +33,12 @@ class Tweedie(LogLink):
 
     @unless_overridden
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
-        p, a, b, gradient = self.power, fit.buffer("loss"), fit.buffer("hessian"), fit.buffer("gradient")
-        exp(np.multiply(scores, 1 - p, out=a), out=a)
-        exp(np.multiply(scores, 2 - p, out=b), out=b)
-        with np.errstate(over="ignore"):  # training refuses a step to an infinite loss
-            a *= fit.y
-            np.subtract(b, a, out=gradient)
-            # The same formula in terms of the gradient, which takes fewer passes.
-            a -= fit.cached(lambda fit: exp((2 - p) * log(fit.y)) * (fit.y > 0))
-            a *= 1 / (p - 1)
-            a += gradient
-            a *= 1 / (2 - p)
-        return Statistics(a[0], gradient, b)
+        p = self.power
+        y_to_the_power = fit.cached(lambda fit: exp((2 - p) * log(fit.y)) * (fit.y > 0))
+        return one_score(fit.compute(_terms, scores, fit.y, y_to_the_power, p=p))
+
+
+def _terms(score: Floats, y: Floats, y_to_the_power: Floats, p: float) -> Terms:
+    a, b = np.exp(score * (1 - p)) * y, np.exp(score * (2 - p))
+    gradient = b - a
+    return ((a - y_to_the_power) * (1 / (p - 1)) + gradient) * (1 / (2 - p)), gradient, b

@@ -10,6 +10,7 @@ cdef struct Kernels:
     Task argmax_rows
     Task exp_values
     Task log_values
+    Task formula_rows
     Task replay_tile
     Task explain_tile
     Task project_rows

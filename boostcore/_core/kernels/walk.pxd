@@ -156,10 +156,12 @@ cdef inline void prefetch_order(const Order* order) noexcept nogil:
         prefetch(order.rows + at)
 
 
-cdef inline void walk_blocks(const Search* search, int first, int stop, bint missing_left, Candidate* best) noexcept nogil:
+cdef inline void walk_blocks(
+    const Search* search, int first, int stop, bint missing_left, Candidate* best
+) noexcept nogil:
     """scratch.left must sum the rows before the blocks, and afterwards sums theirs too.
 
-    A stretch is bounded as a block is, before its rows are scored; so is the rest, which ends most long walks early.
+    A stretch is bounded as a block is, before its rows are scored; so is the rest, which ends most walks early.
     """
     cdef const Node* node = &search.node
     cdef double* before = search.scratch.cells
