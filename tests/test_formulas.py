@@ -65,6 +65,8 @@ def test_what_cannot_be_compiled_is_refused(formula, message):
         make_fit(3).compute(formula, np.ones(3))
 
 
-def test_arrays_of_another_size_are_refused():
-    with pytest.raises(ValueError, match="as large as the scores"):
-        make_fit(3).compute(np.add, np.ones(3), np.ones(2))
+def test_arrays_are_broadcast_to_the_scores_shape():
+    fit = make_fit(3, 2)
+    assert fit.compute(np.add, [1, 2, 3], [[10], [20]])[0].tolist() == [[11, 12, 13], [21, 22, 23]]
+    with pytest.raises(ValueError, match="broadcast"):
+        fit.compute(np.negative, np.ones((3, 2)))

@@ -22,4 +22,4 @@ cdef class Bundle:
     cdef int clear(self, const Presorted* data) except -1
 
 
-cdef list find_bundles(const Presorted* data)
+cdef list find_bundles(const Presorted* data, list features)

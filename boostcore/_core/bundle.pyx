@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.string cimport memset
 
-from boostcore._core.dataset cimport ROW_MASK, can_split
+from boostcore._core.dataset cimport ROW_MASK
 
 
 cdef enum:
@@ -69,16 +69,16 @@ cdef bint is_worth_keeping(Bundle bundle, Py_ssize_t n_rows):
     return len(bundle.features) > 1 and bundle.n_rows_stored >= 0.3 * n_rows
 
 
-cdef list find_bundles(const Presorted* data):
+cdef list find_bundles(const Presorted* data, list features):
     """Put each small feature in the first of the last few bundles that has room."""
     cdef Py_ssize_t n_rows = data.matrix.n_rows
     cdef int index, capacity = min(<Py_ssize_t>MOST_JOINT_CELLS, n_rows // ROWS_PER_JOINT_CELL)
     cdef const Feature* feature
     cdef Bundle bundle
     kept, filling = [], []
-    for index in range(data.matrix.n_features):
+    for index in features:
         feature = &data.features[index]
-        if not can_split(feature) or 2 * feature.n_cells > capacity:
+        if 2 * feature.n_cells > capacity:
             continue
         for bundle in filling:
             if bundle.has_room(feature, capacity):

@@ -3,4 +3,4 @@ from boostcore._core.memory cimport Arena
 from boostcore._core.team cimport Team
 
 
-cdef int lay_out_groups(Presorted* data, Arena arena, Team team) except -1
+cdef int lay_out_groups(Presorted* data, double min_rows, Arena arena, Team team) except -1

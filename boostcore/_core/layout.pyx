@@ -32,14 +32,19 @@ cdef struct Filling:
     Columns* columns  # one for each group
 
 
-cdef int lay_out_groups(Presorted* data, Arena arena, Team team) except -1:
+cdef int lay_out_groups(Presorted* data, double min_rows, Arena arena, Team team) except -1:
     cdef Py_ssize_t index
     cdef Bundle bundle
-    bundles = find_bundles(data)
+    # With fewer rows that are not zero, no split of a feature leaves enough on both sides.
+    usable = [
+        index for index in range(data.matrix.n_features)
+        if can_split(&data.features[index]) and data.features[index].n_stored >= min_rows
+    ]
+    bundles = find_bundles(data, usable)
     bundled = {member for bundle in bundles for member in bundle.features}
     dense, sparse = [], []
-    for index in range(data.matrix.n_features):
-        if can_split(&data.features[index]) and index not in bundled:
+    for index in usable:
+        if index not in bundled:
             is_dense = data.features[index].n_stored >= DENSE_SHARE * data.matrix.n_rows
             (dense if is_dense else sparse).append(index)
     dense_groups = divide_dense(data, dense + bundles, team.pool.n_threads)

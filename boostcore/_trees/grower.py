@@ -19,8 +19,10 @@ from boostcore.inputs import Matrix
 _FREE = Constraints()
 
 
-def presort(X: Matrix, is_categorical: ArrayLike, max_bins: int | None, team: Team) -> Dataset:
-    return Dataset(X, np.ascontiguousarray(is_categorical, np.uint8), max_bins, team)
+def presort(
+    X: Matrix, is_categorical: ArrayLike, max_bins: int | None, team: Team, min_rows: int = 1
+) -> Dataset:
+    return Dataset(X, np.ascontiguousarray(is_categorical, np.uint8), max_bins, team, min_rows)
 
 
 class TreeGrower:
@@ -42,7 +44,9 @@ class TreeGrower:
         random_thresholds: bool = False,
         constraints: Constraints = _FREE,
     ) -> None:
-        dataset = X if isinstance(X, Dataset) else presort(X, is_categorical, max_bins, team)
+        dataset = (
+            X if isinstance(X, Dataset) else presort(X, is_categorical, max_bins, team, min_samples_leaf)
+        )
         self.n_rows, n_usable = dataset.n_rows, dataset.n_usable_features
         max_leaves = min(max_leaf_nodes, self.n_rows // min_samples_leaf, 2 ** min(max_depth or 16, 16))
         self.max_leaves = max(2, max_leaves)

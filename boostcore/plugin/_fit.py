@@ -215,8 +215,8 @@ class Fit:
     def compute(self, formula: Callable[..., Any], *arrays: ArrayLike, **numbers: float) -> list[Floats]:
         """The results of `formula(*arrays, **numbers)`, worked out by all threads in one compiled pass.
 
-        The formula is elementwise NumPy, and depends on its arguments alone. The arrays are as large as the
-        scores. The results are shaped like them, and the next call with this formula overwrites them.
+        The formula is elementwise NumPy, and depends on its arguments alone. The arrays are broadcast to the
+        scores' shape. The results have it too, and the next call with this formula overwrites them.
         """
         if not arrays:
             raise ValueError("a formula needs an array")
@@ -224,8 +224,14 @@ class Fit:
         key = getattr(formula, "__code__", formula), program.n_outputs
         if key not in self._results:
             self._results[key] = list(np.empty((program.n_outputs, self.n_outputs, self.n_rows)))
-        program.run(current_team(), list(map(as_floats, arrays)), self._results[key])
+        program.run(current_team(), list(map(self._like_scores, arrays)), self._results[key])
         return self._results[key].copy()
+
+    def _like_scores(self, values: ArrayLike) -> Floats:
+        array, shape = as_floats(values), (self.n_outputs, self.n_rows)
+        if array.shape == shape or (1, *array.shape) == shape:
+            return array
+        return as_floats(np.broadcast_to(array, shape))
 
     def _losses(self, scores: Floats) -> Floats:
         """Each row's loss at other scores, leaving the arrays of `statistics` as they are."""

@@ -4,7 +4,7 @@ A histogram has no cells for blocks without rows. A child has rows only where it
 time for its own rows' blocks alone, however many the features have.
 """
 
-from libc.stdint cimport int32_t, uint16_t, uint64_t
+from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from boostcore._core.dataset cimport BLOCK_MASK, Feature, Group
@@ -74,14 +74,16 @@ cdef inline inlined_void move_cell(
         store(source + i, splat(0))
 
 
-cdef inline inlined_void pad(Cells cells, int32_t* n_filled, Py_ssize_t width) noexcept nogil:
-    """Scans read whole quads of cells."""
+cdef inline int finish(Cells cells, const Feature* feature, Py_ssize_t width) noexcept nogil:
+    """Pad the cells to whole quads, and return their count. Zeros alone count as none, and cost no more time."""
     cdef Py_ssize_t cell, i
-    n_filled[0] = cells.count
+    if cells.count == 1 and cells.tags[0] == feature.zero_block and feature.derives_zero and feature.missing_block < 0:
+        return 0
     for cell in range(cells.count, (cells.count + 3) & ~3):
         cells.tags[cell] = 0
         for i in range(0, width, 4):
             store(cells.sums + cell * width + i, splat(0))
+    return cells.count
 
 
 cdef inline inlined_void move_feature(
@@ -117,9 +119,9 @@ cdef inline inlined_void move_feature(
             sibling.count += in_sibling
     if at >= 0:
         move_cell(sheet + at, child.sums + at, parent.sums + at, sibling.sums + at, width, has_parent)
-    pad(child, into.n_filled + index, width)
+    into.n_filled[index] = finish(child, feature, width)
     if has_parent:
-        pad(sibling, parents.n_filled + index, width)
+        parents.n_filled[index] = finish(sibling, feature, width)
 
 
 cdef inline inlined_void move_group(
@@ -133,6 +135,9 @@ cdef inline inlined_void move_group(
         parents = parts_of(batch, parents_histogram)
     for i in range(group.n_features):
         feature = &batch.data.features[group.features[i]]
+        if has_parent and not parents.n_filled[group.features[i]] and feature.missing_block < 0:
+            into.n_filled[group.features[i]] = 0
+            continue
         move_feature(
             sheet + (feature.first_cell - group.first_cell) * width, feature, group.features[i], &into, &parents,
             totals, width, has_parent,

@@ -53,8 +53,6 @@ cdef inline Search start_search(const Tree* tree, int leaf, const Node* node, in
 
 cdef inline bint may_part(const Search* search) noexcept nogil:
     """A quick test, which spares many scans of sparse features: the first block may hold too many rows."""
-    if not search.blocks.count:
-        return False
     return search.blocks.tags[0] >> 15 or search.blocks.cells[COUNT] <= search.node.count - search.node.min_rows
 
 
@@ -166,7 +164,9 @@ cdef inline Finding bound_group(Search* search, const Group* group) noexcept nog
     cdef int i, index
     for i in range(group.n_features):
         index = group.features[i]
-        if has_all or bounds[index] > -INFINITY:
+        if not search.histogram.n_filled[index]:
+            bounds[index] = -INFINITY
+        elif has_all or bounds[index] > -INFINITY:
             turn_to(search, index)
             bounds[index] = bound_feature(search, &found)
             found.unexplored = max(found.unexplored, bounds[index])
