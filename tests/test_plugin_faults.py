@@ -486,3 +486,17 @@ def test_cached_tells_apart_functions_that_differ_in_a_number():
         np.arange(40.0)[:, None], np.arange(40) // 20, variant(statistics=statistics), n_estimators=3
     )
     assert calls == [1, 1, 1, 2, 2, 2]
+
+
+def test_trees_that_another_fit_grew_are_refused():
+    kept = []
+
+    class Hoarder(SquaredError):
+        def round(self, fit):
+            kept.append(super().round(fit))
+            return kept[0]
+
+    wide = np.random.default_rng(0).normal(size=(60, 9))
+    boostcore.train(wide, wide[:, 8], Hoarder(), n_estimators=1)
+    with pytest.raises(boostcore.PluginError, match="grown on other rows"):
+        boostcore.train(wide[:, :2], wide[:, 8], Hoarder(), n_estimators=1)

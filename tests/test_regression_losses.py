@@ -3,6 +3,7 @@
 import numpy as np
 import oracle
 import pytest
+from boostcore_losses.squared_error import SquaredError
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
 from scipy.special import expit, logit
@@ -291,3 +292,21 @@ def test_tuning_gives_targets_of_any_units_the_same_say(brief_tuning):
     Y = np.column_stack([rng.normal(size=2000), np.sin(2 * X[:, 0]) + X[:, 1], np.full(2000, 0.1)])
     plain, unlike = (boostcore.train(X, Y * [s, 1, 1]).predict(X)[:, 1] for s in (1, 2.0**20))
     assert_allclose(unlike, plain)
+
+
+def test_a_subclass_of_squared_error_may_both_override_derivatives_and_wrap_statistics():
+    class Doubled(SquaredError):
+        def derivatives(self, y, scores):
+            return scores - y, np.full(scores.shape, 2.0)
+
+    class Wrapped(Doubled):
+        def statistics(self, fit, scores):
+            return super().statistics(fit, scores)
+
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    plain, doubled, wrapped = (
+        boostcore.train(X, X[:, 0], loss(), n_estimators=3).predict(X)
+        for loss in (SquaredError, Doubled, Wrapped)
+    )
+    np.testing.assert_array_equal(wrapped, doubled)
+    assert not np.allclose(wrapped, plain)

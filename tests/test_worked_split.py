@@ -29,6 +29,7 @@ def bound(double[::1] totals, double[::1] start, double[::1] end, double l2):
     batch.criterion, batch.width = SQUARES, 4
     cdef Leaf root
     root.lowest, root.highest, tree.leaves = -float("inf"), float("inf"), &root
+    root.steepest = float("inf")
     tree.batch, tree.totals, tree.l2 = &batch, &totals[0], l2
     cdef Node node = describe(&tree, 0)
     return bound_between(&node, &start[0], &end[0])

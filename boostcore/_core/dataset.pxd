@@ -9,7 +9,8 @@ from boostcore._core.memory cimport Arena
 cdef enum:
     ROW_MASK = 0x7FFFFFFF  # the top bit of an entry in Feature.order marks the first row of a new value
     MOST_COLUMNS = 16  # of a dense group
-    BLOCK_MASK = 0x7FFF  # the top bit of a tag marks a block with an inside to search
+    BLOCK_MASK = 0x7FFF  # of a tag
+    HAS_INSIDE = 0x8000  # the tag's other bit: the block has an inside to search
     ROW_PADDING = 64  # arrays of shorts by row are padded to a multiple of this, for whole-vector loops
 
 

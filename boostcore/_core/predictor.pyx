@@ -268,7 +268,8 @@ cdef double* start_of_scores(scores, Py_ssize_t n_outputs, Py_ssize_t n_rows) ex
     """A memoryview would take a tenth of a row's prediction to make."""
     cdef Py_buffer view
     PyObject_GetBuffer(scores, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | PyBUF_WRITABLE)
-    cdef bint fits = view.format[0] == b"d" and view.ndim == 2 and view.shape[0] == n_outputs and view.shape[1] == n_rows
+    cdef bint fits = view.format[0] == b"d" and view.ndim == 2
+    fits = fits and view.shape[0] == n_outputs and view.shape[1] == n_rows
     cdef double* start = <double*>view.buf
     PyBuffer_Release(&view)
     if not fits:

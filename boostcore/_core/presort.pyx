@@ -4,7 +4,7 @@ from libc.math cimport NAN, sqrt
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
 from boostcore._core.blocks cimport Cutter, cut_blocks, plan_bins
-from boostcore._core.dataset cimport ROW_PADDING, Feature
+from boostcore._core.dataset cimport HAS_INSIDE, ROW_PADDING, Feature
 from boostcore._core.kernels.vector cimport scatter
 from boostcore._core.matrix cimport Matrix, dense_value
 from boostcore._core.memory cimport divide_up, round_up
@@ -169,7 +169,9 @@ cdef void sort_feature(void* context, Py_ssize_t j, int thread) noexcept nogil:
             cutter.block_size, feature.has_interiors = divide_up(cutter.n_present, n_regular), True
     cut_blocks(feature, &cutter, items.keys)
     for block in range(feature.n_blocks):
-        feature.tags[block] = block | (feature.has_interiors and feature.lows[block] < feature.highs[block]) << 15
+        feature.tags[block] = block
+        if feature.has_interiors and feature.lows[block] < feature.highs[block]:
+            feature.tags[block] |= HAS_INSIDE
     if feature.column:
         fill_column(feature, job.data.matrix.n_rows)
 

@@ -8,7 +8,7 @@ cdef class Trees:
     cdef Py_ssize_t width
     cdef Py_ssize_t level_set_size
     cdef readonly Py_ssize_t _max_leaves
-    cdef public object _monotone
+    cdef public object _grower
     cdef object memory  # that their arrays lie in
     cdef object records  # that `each` lies in
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 class Trees:
-    _monotone: Any  # what their values must keep to, or None
+    _grower: Any  # the TreeGrower that they came from
     @property
     def _max_leaves(self) -> int: ...
     def __len__(self) -> int: ...

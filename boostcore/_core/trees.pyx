@@ -11,6 +11,12 @@ from boostcore._core.memory cimport address, round_up
 from boostcore._core.records import SPLIT
 
 
+cdef enum:
+    N_LEAVES
+    OUTPUT
+    BASE
+
+
 cdef Trees allocate_trees(const Batch* batch, Py_ssize_t count):
     """Each tree's share starts on a cache line of its own."""
     cdef Trees trees = Trees.__new__(Trees)
@@ -41,6 +47,12 @@ cdef class Trees:
     def __len__(self):
         return self.count
 
+    def __copy__(self):
+        return self  # they never change
+
+    def __deepcopy__(self, memo):
+        return self
+
     def take(self, indices):
         """Some of the trees, without a copy of their rows."""
         cdef Trees some = Trees.__new__(Trees)
@@ -49,24 +61,24 @@ cdef class Trees:
         some.records = np.empty(len(chosen) * sizeof(Grown), np.uint8)
         some.each, some.count, some.memory = <Grown*>address(some.records), len(chosen), self.memory
         some.n_rows, some.width, some.level_set_size = self.n_rows, self.width, self.level_set_size
-        some._max_leaves, some._monotone = self._max_leaves, self._monotone
+        some._max_leaves, some._grower = self._max_leaves, self._grower
         for place in range(some.count):
             some.each[place] = self.tree_at(chosen[place])[0]
         return some
 
     @property
     def n_leaves(self):
-        return self.integers(0)
+        return self.integers(N_LEAVES)
 
     @property
     def outputs(self):
         """The score that each tree was grown for."""
-        return self.integers(1)
+        return self.integers(OUTPUT)
 
     @property
     def bases(self):
         """The score that each tree was grown against, or -1."""
-        return self.integers(2)
+        return self.integers(BASE)
 
     @property
     def gradient(self):
@@ -129,12 +141,13 @@ cdef class Trees:
         return sums
 
     cdef integers(self, Py_ssize_t field):
-        """One of the three that a Grown starts with."""
         integers = np.empty(self.count, np.int32)
+        cdef const Grown* grown
         cdef int32_t* out = <int32_t*>address(integers)
         cdef Py_ssize_t tree
         for tree in range(self.count):
-            out[tree] = (<const int32_t*>(self.each + tree))[field]
+            grown = &self.each[tree]
+            out[tree] = grown.n_leaves if field == N_LEAVES else grown.output if field == OUTPUT else grown.base
         return integers
 
     cdef view(self, const void* start, dtype, Py_ssize_t count):

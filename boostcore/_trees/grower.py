@@ -99,7 +99,7 @@ class TreeGrower:
             raise ValueError(
                 _describe_fault(dict(zip(("gradient", "hessian", "coupling"), arrays, strict=True)))
             )
-        trees._monotone = self.monotone
+        trees._grower = self
         return trees
 
     def grow_on_classes(
@@ -113,6 +113,7 @@ class TreeGrower:
         trees = self._grower.grow_on_classes(labels, n_classes, weights, rule, seed)
         if trees is None:
             raise ValueError(_describe_fault({"weight": weights}))
+        trees._grower = self
         return trees
 
 

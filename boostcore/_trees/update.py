@@ -60,8 +60,8 @@ def make_update(
     # Without a split, the weights' rounding would part tied classes.
     if target.has_class_scores and max(trees.n_leaves.tolist()) == 1:
         values = _drop_rounding(values, trees)
-    if trees._monotone:
-        values = _make_monotone(np.minimum(np.maximum(values, -limit), limit), trees, trees._monotone, l2)
+    if monotone := trees._grower.monotone:
+        values = _make_monotone(np.minimum(np.maximum(values, -limit), limit), trees, monotone, l2)
     values = values.reshape(*shape, -1)
     return Update(trees, values, has_vector_leaves, n_outputs, target.is_mirrored, limit, learning_rate)
 

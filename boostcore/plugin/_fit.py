@@ -246,6 +246,8 @@ class Fit:
         return twin
 
     def _make_update(self, step: Step, share: float = 1.0) -> Update:
+        if step.trees._grower is not self._get_grower():
+            raise ValueError("the trees were grown on other rows")
         return make_update(
             step, self._target, self._loss.max_step, self.learning_rate * share, self.l2_regularization
         )

@@ -3,7 +3,6 @@
 import numpy as np
 
 from boostcore.plugin import Fit, Floats, RegressionLoss, Statistics, sum_classes
-from boostcore_losses.overrides import unless_overridden
 from boostcore_losses.residuals import Terms, remainders
 
 
@@ -12,8 +11,16 @@ class SquaredError(RegressionLoss):
 
     n_targets = None
 
-    @unless_overridden
+    def loss(self, y: np.ndarray, scores: Floats) -> Floats:
+        with np.errstate(over="ignore"):  # training reports an infinite loss itself
+            return sum_classes(_terms(scores, y)[0])
+
+    def derivatives(self, y: np.ndarray, scores: Floats) -> tuple[Floats, Floats]:
+        return scores - y, np.ones(scores.shape)
+
     def statistics(self, fit: Fit, scores: Floats) -> Statistics:
+        if type(self) is not SquaredError:  # a subclass may change either of the above, or keep their arrays
+            return super().statistics(fit, scores)
         losses, gradient, hessian = fit.compute(_terms, scores, fit.y)
         return Statistics(losses[0] if len(losses) == 1 else sum_classes(losses), gradient, hessian)
 

@@ -13,11 +13,11 @@ from boostcore._core.kernels.walk cimport LONGEST_STRETCH, USUAL_MEMBERS, order_
 
 cdef inline void try_best_edge(const Search* search, double gain, bint missing_left, Candidate* best) noexcept nogil:
     cdef double left_rows = search.scratch.left[COUNT]
-    cdef int block
-    for block in range(search.blocks.count):
-        left_rows += cell_at(search, block)[COUNT]
-        if search.scratch.gains[block] == gain:
-            try_edge(search, gain, left_rows, missing_left, block, best)
+    cdef int place
+    for place in range(search.blocks.count):
+        left_rows += cell_at(search, place)[COUNT]
+        if search.scratch.gains[place] == gain:
+            try_edge(search, gain, left_rows, missing_left, place, best)
             return
 
 
@@ -39,19 +39,19 @@ cdef inline double walk_insides(
 ) noexcept nogil:
     cdef const double* bounds = search.scratch.bounds
     cdef quad below = splat(-INFINITY)
-    cdef int block = 0, n_summed = 0
-    while block < search.blocks.count:
-        if block % 4 == 0 and largest_lane(load(bounds + block)) < floor:
-            below, block = larger(below, load(bounds + block)), block + 4
-        elif bounds[block] < floor:
-            below, block = larger(below, splat(bounds[block])), block + 1
-        elif bounds[block] > ceiling:
-            block += 1
+    cdef int place = 0, n_summed = 0
+    while place < search.blocks.count:
+        if place % 4 == 0 and largest_lane(load(bounds + place)) < floor:
+            below, place = larger(below, load(bounds + place)), place + 4
+        elif bounds[place] < floor:
+            below, place = larger(below, splat(bounds[place])), place + 1
+        elif bounds[place] > ceiling:
+            place += 1
         else:
-            sum_cells(search.scratch.left, cell_at(search, n_summed), block - n_summed, search.node.width)
-            n_summed = end_of_run(search, block, floor, ceiling)
-            walk_blocks(search, block, n_summed, missing_left, best)
-            block, floor = n_summed, max(floor, best.gain)
+            sum_cells(search.scratch.left, cell_at(search, n_summed), place - n_summed, search.node.width)
+            n_summed = end_of_run(search, place, floor, ceiling)
+            walk_blocks(search, place, n_summed, missing_left, best)
+            place, floor = n_summed, max(floor, best.gain)
     return largest_lane(below)
 
 

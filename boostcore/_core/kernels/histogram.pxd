@@ -1,7 +1,8 @@
 """Move a sheet's sums into a leaf's histogram, and take them from its parent's for its sibling.
 
 A histogram has no cells for blocks without rows. A child has rows only where its parent does, so a small node costs
-time for its own rows' blocks alone, however many the features have.
+time for its own rows' blocks alone, however many the features have. The parent's histogram is rewritten in place, and
+becomes the sibling's.
 """
 
 from libc.stdint cimport uint16_t, uint64_t

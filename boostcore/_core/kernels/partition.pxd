@@ -38,7 +38,7 @@ cdef struct Move:
     const uint16_t* column
     Span span
     uint16_t listed  # the leaf whose rows are then listed
-    const uint8_t* goes_right  # by block, in place of the span; only if every row is in the sample
+    const uint8_t* goes_right  # by block: True, False or BY_VALUE. In place of the span, if no row is out of the sample
     const Split* split
 
 
@@ -165,9 +165,10 @@ cdef inline void keep_members(Tree* tree, int leaf) noexcept nogil:
         tree.n_members += tree.chunk_counts[chunk]
 
 
-cdef inline bint member_leaves(const Move* move, Py_ssize_t row) noexcept nogil:
-    if not move.goes_right:  # the order has been walked, and only a flip of everything may be left
-        return (move.tree.leaf_of_row[row] == move.child) != (move.column != NULL)
+cdef inline bint member_goes_right(const Move* move, Py_ssize_t row) noexcept nogil:
+    cdef bint flips_everything = move.column != NULL
+    if not move.goes_right:  # the feature has no column, so its order has been walked
+        return (move.tree.leaf_of_row[row] == move.child) != flips_everything
     cdef uint8_t side = move.goes_right[move.column[row]]
     if likely(side != BY_VALUE):
         return side
@@ -184,7 +185,7 @@ cdef inline Py_ssize_t divide_members(Move move, Py_ssize_t count) noexcept nogi
     for first in range(0, count, 64):
         flips, stop = 0, min(count, first + 64)
         for i in range(first, stop):
-            flips |= <uint64_t>member_leaves(&move, members[i]) << (i - first)
+            flips |= <uint64_t>member_goes_right(&move, members[i]) << (i - first)
         for i in range(first, stop):
             members[n_staying] = leaving[i - n_staying] = members[i]
             n_staying, flips = n_staying + 1 - (flips & 1), flips >> 1

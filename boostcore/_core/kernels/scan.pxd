@@ -6,6 +6,7 @@ It takes three short loops. As one, its chain of dependent steps is too long for
 from libc.math cimport INFINITY
 from libc.stdint cimport uint16_t
 
+from boostcore._core.dataset cimport HAS_INSIDE
 from boostcore._core.kernels.criteria cimport (
     Edges, Node, class_bound, class_gain, difference, edges_at, gain_from, has_interval, held_bounds, held_gains,
     leaves_enough_rows, leverage, reach, travel,
@@ -18,6 +19,7 @@ from boostcore._core.kernels.vector cimport (
 )
 
 
+# A feature's blocks that have rows in the node. A block's place among them is not its number, which its tag gives.
 cdef struct Blocks:
     const double* cells
     int count  # empty cells follow, up to a multiple of 4
@@ -57,13 +59,13 @@ cdef inline Edges add_up(quad* sums, const double* cells) noexcept nogil:
 
 
 cdef inline quad hold_gains(
-    const Node* node, const Running* running, Py_ssize_t block, quad gains, double* floor
+    const Node* node, const Running* running, Py_ssize_t place, quad gains, double* floor
 ) noexcept nogil:
-    cdef Edges edges = load_edges(running, block)
+    cdef Edges edges = load_edges(running, place)
     cdef double undirected_count = -1 if (running.count - 1)[0] else node.count - node.n_missing
     cdef quad direction = choose(equal(edges.count, splat(undirected_count)), splat(0), splat(node.direction))
-    cdef quad_bits is_wrong = less(direction * load(running.difference + block), splat(0))
-    gains = choose(is_wrong | equal(edges.count, load(running.count + block - 1)), splat(-INFINITY), gains)
+    cdef quad_bits is_wrong = less(direction * load(running.difference + place), splat(0))
+    gains = choose(is_wrong | equal(edges.count, load(running.count + place - 1)), splat(-INFINITY), gains)
     if largest_lane(gains) >= floor[0]:
         # Without L2, an empty side makes the held gain NaN, and `smaller` then gives its second argument.
         gains = smaller(held_gains(node, edges.gradient, edges.weight, direction), gains)
@@ -71,22 +73,22 @@ cdef inline quad hold_gains(
     return gains
 
 
-cdef inline quad free_gains(const Node* node, const Running* running, Py_ssize_t block) noexcept nogil:
+cdef inline quad free_gains(const Node* node, const Running* running, Py_ssize_t place) noexcept nogil:
     """It also keeps their terms for the bounds."""
-    cdef Edges edges = load_edges(running, block)
+    cdef Edges edges = load_edges(running, place)
     cdef quad d = difference(node, edges.gradient, edges.weight), lever = leverage(node, edges.weight)
     cdef quad fewest = splat(node.min_rows), most = splat(node.count - node.min_rows)
-    store(running.difference + block, d)
-    store(running.leverage + block, lever)
+    store(running.difference + place, d)
+    store(running.leverage + place, lever)
     return choose(less(edges.count, fewest) | less(most, edges.count), splat(-INFINITY), gain_from(node, d, lever))
 
 
-cdef inline quad free_bounds(const Node* node, const Running* running, Py_ssize_t block, int direction) noexcept nogil:
+cdef inline quad free_bounds(const Node* node, const Running* running, Py_ssize_t place, int direction) noexcept nogil:
     """Between each edge and the one before it, but for splits in the wrong direction."""
-    cdef Edges start = load_edges(running, block - 1), end = load_edges(running, block)
-    cdef quad before = load(running.difference + block - 1), after = load(running.difference + block)
+    cdef Edges start = load_edges(running, place - 1), end = load_edges(running, place)
+    cdef quad before = load(running.difference + place - 1), after = load(running.difference + place)
     cdef quad spread = travel(node, end.magnitude - start.magnitude, end.weight - start.weight)
-    cdef quad most, lever = larger(load(running.leverage + block - 1), load(running.leverage + block))
+    cdef quad most, lever = larger(load(running.leverage + place - 1), load(running.leverage + place))
     if not direction:
         return gain_from(node, reach(node, before, after, spread), lever)
     most = (splat(direction) * (before + after) + spread) * splat(0.5) + splat(node.slack)
@@ -94,11 +96,11 @@ cdef inline quad free_bounds(const Node* node, const Running* running, Py_ssize_
 
 
 cdef inline quad_bits have_insides(
-    const Node* node, const Blocks* blocks, const Running* running, Py_ssize_t block
+    const Node* node, const Blocks* blocks, const Running* running, Py_ssize_t place
 ) noexcept nogil:
-    cdef quad before = load(running.count + block - 1), after = load(running.count + block)
+    cdef quad before = load(running.count + place - 1), after = load(running.count + place)
     return (
-        top_bits(blocks.tags + block)
+        top_bits(blocks.tags + place)
         & less(larger(before + splat(1), splat(node.min_rows)), after) & less(before, splat(node.count - node.min_rows))
     )
 
@@ -109,25 +111,25 @@ cdef inline inlined_void scan_sums(
     cdef Running* running = &out.running
     cdef quad gains, bounds, sums = load(start), best = splat(-INFINITY)
     cdef Edges first, last
-    cdef Py_ssize_t block
+    cdef Py_ssize_t place
     store_edges(running, -4, edges_at(start))
     free_gains(&node, running, -4)
-    for block in range(0, blocks.count, 4):
-        store_edges(running, block, add_up(&sums, blocks.cells + 4 * block))
-    for block in range(0, blocks.count, 4):
-        gains = free_gains(&node, running, block)
+    for place in range(0, blocks.count, 4):
+        store_edges(running, place, add_up(&sums, blocks.cells + 4 * place))
+    for place in range(0, blocks.count, 4):
+        gains = free_gains(&node, running, place)
         if is_held:
-            gains = hold_gains(&node, running, block, gains, &floor)
-        store(out.gains + block, gains)
+            gains = hold_gains(&node, running, place, gains, &floor)
+        store(out.gains + place, gains)
         best = larger(best, gains)
     found.gain = largest_lane(best)
-    for block in range(0, blocks.count if blocks.have_insides else 0, 4):
-        bounds = free_bounds(&node, running, block, node.direction if is_held else 0)
-        bounds = choose(have_insides(&node, &blocks, running, block), bounds, splat(-INFINITY))
+    for place in range(0, blocks.count if blocks.have_insides else 0, 4):
+        bounds = free_bounds(&node, running, place, node.direction if is_held else 0)
+        bounds = choose(have_insides(&node, &blocks, running, place), bounds, splat(-INFINITY))
         if is_held and has_interval(&node) and largest_lane(bounds) >= floor:
-            first, last = load_edges(running, block - 1), load_edges(running, block)
+            first, last = load_edges(running, place - 1), load_edges(running, place)
             bounds = smaller(bounds, held_bounds(&node, &first, &last))
-        store(out.bounds + block, bounds)
+        store(out.bounds + place, bounds)
         best = larger(best, bounds)
     found.bound = largest_lane(best)
 
@@ -138,20 +140,20 @@ cdef inline Extremes scan_classes(Node node, Blocks blocks, const double* start,
     cdef double* before = out.cells + node.width
     cdef const double* cell
     cdef double gain = -INFINITY, bound
-    cdef Py_ssize_t block
+    cdef Py_ssize_t place
     cdef bint has_inside
     copy_cell(end, start, node.width)
-    for block in range((blocks.count + 3) & ~3):
-        cell, bound = blocks.cells + block * node.width, -INFINITY
+    for place in range((blocks.count + 3) & ~3):
+        cell, bound = blocks.cells + place * node.width, -INFINITY
         if cell[COUNT]:
-            has_inside = blocks.have_insides and blocks.tags[block] >> 15 and cell[COUNT] > 1
+            has_inside = blocks.have_insides and blocks.tags[place] >= HAS_INSIDE and cell[COUNT] > 1
             if has_inside:
                 copy_cell(before, end, node.width)
             add(end, cell, node.width)
             gain = class_gain(&node, end) if leaves_enough_rows(&node, end[COUNT]) else -INFINITY
             if has_inside and node.min_rows < end[COUNT] and before[COUNT] < node.count - node.min_rows:
                 bound = class_bound(&node, before, end)
-        out.gains[block], out.bounds[block] = gain, bound
+        out.gains[place], out.bounds[place] = gain, bound
         best = Extremes(max(best.gain, gain), max(best.bound, gain, bound))
     return best
 

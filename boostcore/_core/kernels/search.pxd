@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 from libc.string cimport memset
 
-from boostcore._core.dataset cimport BLOCK_MASK, Feature, Group
+from boostcore._core.dataset cimport BLOCK_MASK, HAS_INSIDE, Feature, Group
 from boostcore._core.kernels.categories cimport Levels, bound_levels, order_levels, weigh_levels
 from boostcore._core.kernels.criteria cimport Node, direct, gain_at
 from boostcore._core.kernels.growth cimport (
@@ -53,7 +53,8 @@ cdef inline Search start_search(const Tree* tree, int leaf, const Node* node, in
 
 cdef inline bint may_part(const Search* search) noexcept nogil:
     """A quick test, which spares many scans of sparse features: the first block may hold too many rows."""
-    return search.blocks.tags[0] >> 15 or search.blocks.cells[COUNT] <= search.node.count - search.node.min_rows
+    cdef double most_rows = search.node.count - search.node.min_rows
+    return search.blocks.tags[0] >= HAS_INSIDE or search.blocks.cells[COUNT] <= most_rows
 
 
 cdef inline void turn_to(Search* search, int index) noexcept nogil:

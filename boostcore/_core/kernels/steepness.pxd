@@ -1,7 +1,7 @@
 """Tighter bounds for a leaf whose rows all want nearly the same step, as in a class that is already separated.
 
-Such rows have large gradients, and yet hardly move D, so bounds from their magnitudes rule nothing out. One pass over
-them finds the most that a row moves D for each unit of its weight, which then gives the travel.
+Such rows have large gradients, and yet hardly move the D of criteria.pxd, so bounds from their magnitudes rule
+nothing out. One pass over them finds the most that a row moves D for each unit of its weight, which gives the travel.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -42,7 +42,7 @@ cdef inline void tighten_bounds(Tree* tree, int number, double reached) noexcept
     list_rows(tree, number)
     cdef double steepest = measure_steepest(tree, &node)
     leaf.is_measured = True
-    if steepest < fabs(node.gradient):
+    if steepest < fabs(node.gradient):  # then every block's travel is less than it was
         leaf.steepest = steepest
         for index in range(tree.batch.data.matrix.n_features):
             bounds[index] = INFINITY if bounds[index] > -INFINITY else -INFINITY

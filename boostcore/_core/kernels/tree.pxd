@@ -78,7 +78,7 @@ cdef inline int next_leaf_to_split(Tree* tree) noexcept nogil:
             return top.leaf
         else:
             tighten_bounds(tree, top.leaf, top.reached)
-            # A little further down than is needed now, since the leaf's turn will probably come.
+            # A little further down than is needed now, since the leaf's turn will probably come. Gains may be negative.
             explore(tree, top.leaf, max(leaf.reached, min(top.reached, 0.8 * top.reached)))
 
 
