@@ -198,6 +198,7 @@ cdef int allocate_tree(const Batch* batch, Tree* tree, Arena arena) except -1:
     cdef Py_ssize_t list_size = <Py_ssize_t>batch.n_chunks * ROW_LIST  # members may fill the last chunk's list too
     tree.pairs = <double*>arena.reserve(2 * batch.padded_rows, sizeof(double))
     tree.leaf_hessians = <double*>arena.reserve(batch.padded_rows, sizeof(double))
+    tree.marks = <uint64_t*>arena.reserve(batch.padded_rows // 64, sizeof(uint64_t))
     tree.rows = <uint32_t*>arena.reserve(list_size, sizeof(uint32_t))
     tree.row_pairs = <double*>arena.reserve(2 * list_size, sizeof(double))
     tree.members = <uint32_t*>arena.reserve(batch.padded_rows + PREFETCH_ROWS, sizeof(uint32_t))

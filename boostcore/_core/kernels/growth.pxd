@@ -179,6 +179,7 @@ cdef struct Tree:
     Source source
     uint16_t* leaf_of_row
     double* pairs  # each row's gradient and split weight
+    uint64_t* marks  # a bit for each row of the leaf that is being explored
     double* leaf_hessians  # each row's, when they are not the split weights
     double gradient_scale  # grid units in 1.0
     double split_weight_scale

@@ -8,8 +8,9 @@ from boostcore._core.kernels.cells cimport add
 from boostcore._core.kernels.criteria cimport Node, describe, is_pure
 from boostcore._core.kernels.exploration cimport explore_group
 from boostcore._core.kernels.features cimport choose_features
-from boostcore._core.kernels.growth cimport Batch, Finding, Leaf, Tree, limits_features
+from boostcore._core.kernels.growth cimport Batch, Finding, Leaf, Tree, feature_bounds, limits_features
 from boostcore._core.kernels.histogram cimport empty_sheet
+from boostcore._core.kernels.marks cimport mark_rows
 from boostcore._core.kernels.pool cimport free_histogram, release_histogram, take_histogram
 from boostcore._core.kernels.search cimport Search, bound_group, is_better, no_candidate, start_search
 from boostcore._core.kernels.sheet cimport Part, fill_sheet
@@ -163,10 +164,21 @@ cdef inline void explore_one_group(void* context, Py_ssize_t index, int thread) 
     job.tree.findings[2 * index] = explore_group(&search, &job.tree.batch.data.groups[index], job.floor)
 
 
+cdef inline bint may_walk(const Tree* tree, int leaf, double floor) noexcept nogil:
+    cdef const double* bounds = feature_bounds(tree, leaf)
+    cdef Py_ssize_t index
+    for index in range(tree.batch.data.matrix.n_features):
+        if bounds[index] >= floor and tree.batch.data.features[index].has_interiors:
+            return True
+    return False
+
+
 cdef inline void explore(Tree* tree, int leaf, double floor) noexcept nogil:
     """Afterwards the leaf either knows its best split, or promises less than `floor`."""
     cdef const Presorted* data = tree.batch.data
     cdef Exploration job = Exploration(tree, leaf, describe(tree, leaf), floor)
     job.floor = max(floor, nextafter(job.node.least_gain, INFINITY))
+    if may_walk(tree, leaf, job.floor):
+        mark_rows(tree, leaf)
     share(tree.batch.pool, tree.thread, explore_one_group, &job, data.n_groups, data.matrix.n_rows + 10 * data.n_cells)
     collect_findings(tree, leaf, &job.node, 0)

@@ -1,7 +1,7 @@
 """Find the best split inside some adjacent blocks, by walking the node's rows in the feature's order."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from boostcore._core.dataset cimport ROW_MASK
@@ -11,8 +11,7 @@ from boostcore._core.kernels.cells cimport add, copy_cell, sum_cells
 from boostcore._core.kernels.search cimport Search, block_at, cell_at, is_better
 from boostcore._core.kernels.statistics cimport total_pairs
 from boostcore._core.kernels.vector cimport (
-    equal_bits, even_lanes, join, larger, largest_lane, list_bits, load_pair, odd_lanes, pair, prefetch, quad, splat,
-    store,
+    even_lanes, join, larger, largest_lane, list_bits, load_pair, odd_lanes, pair, prefetch, quad, splat, store,
 )
 
 
@@ -50,19 +49,18 @@ cdef inline Py_ssize_t list_positions(
     const Search* search, const Order* order, Py_ssize_t start, Py_ssize_t length, uint32_t* positions
 ) noexcept nogil:
     cdef const uint32_t* rows = order.rows + start
-    cdef const uint16_t* leaf_of_row = search.tree.leaf_of_row
-    cdef uint16_t[LONGEST_STRETCH] leaves
-    cdef Py_ssize_t i, count = 0
+    cdef const uint64_t* marks = search.tree.marks
+    cdef Py_ssize_t first, i, count = 0
     cdef uint64_t bits
     if search.node.count == search.tree.batch.data.matrix.n_rows:
         for i in range(length):
             positions[i] = start + i
         return length
-    for i in range(length):
-        leaves[i] = leaf_of_row[rows[i] & ROW_MASK]
-    for i in range(0, length, 64):
-        bits = equal_bits(leaves + i, search.leaf) & ~(<uint64_t>0) >> max(0, i + 64 - length)
-        count += list_bits(bits, start + i, positions + count, NULL)
+    for first in range(0, length, 64):
+        bits = 0
+        for i in range(min(length, first + 64) - 1, first - 1, -1):
+            bits = 2 * bits + (marks[(rows[i] & ROW_MASK) >> 6] >> (rows[i] & 63) & 1)
+        count += list_bits(bits, start + first, positions + count, NULL)
     return count
 
 
