@@ -68,6 +68,15 @@ def test_the_ridge_solver_agrees_with_numpy():
         np.testing.assert_allclose(moves, -left_out * np.diag(Z @ solver))
 
 
+@pytest.mark.parametrize("is_regression", [False, True])
+def test_derived_features_that_show_no_gain_are_left_out(is_regression):
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(300, 5)), rng.normal(size=300)
+    model = boostcore.train(X, noise if is_regression else noise > 0, **BRIEF)
+    assert {member["features"] for member in model.tuning.members} > {"columns"}
+    assert not model.schema.derived.formulas
+
+
 def test_linear_scores_find_oblique_borders():
     X, y = oblique(300)
     models = [boostcore.train(X, y, tuning=tuning, n_estimators=60) for tuning in ("thorough", "quick")]

@@ -1,6 +1,7 @@
 """Weigh models by their held-out scores, and merge them into one."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,9 +17,28 @@ from boostcore.model import Model
 
 _N_SHARES = 10
 _DOUBT = 10  # what it costs to give one member all the weight, in log loss summed over the rows
+_LEAST_GAIN = 2  # from derived features, in the same units
 
 
 def weigh(judge: Judge, members: Sequence[Member], is_regression: bool) -> tuple[Floats, Verdict]:
+    """Derived features rule out some exports, so the average has them only if they clearly help it."""
+    weights, verdict = _hand_out_shares(judge, members, is_regression)
+    is_plain = np.array([member.candidate.features == "columns" for member in members])
+    if not weights[~is_plain].any():
+        return weights, verdict
+    plain_weights, plain = _hand_out_shares(judge, list(itertools.compress(members, is_plain)), is_regression)
+    if verdict.loss + _LEAST_GAIN * _unit_of_evidence(judge, verdict, is_regression) < plain.loss:
+        return weights, verdict
+    weights[~is_plain], weights[is_plain] = 0, plain_weights
+    return weights, plain
+
+
+def _unit_of_evidence(judge: Judge, verdict: Verdict, is_regression: bool) -> float:
+    """The change in the mean loss that is worth 1 in log loss summed over the rows."""
+    return (2 * abs(verdict.loss) if is_regression else 1) / judge.n_effective_rows
+
+
+def _hand_out_shares(judge: Judge, members: Sequence[Member], is_regression: bool) -> tuple[Floats, Verdict]:
     """Hand out equal shares, each to the member that improves the average most (Caruana et al. 2004).
 
     The loss hands out every other share even under a caller's metric, which may be too noisy to do it alone.
@@ -36,8 +56,8 @@ def weigh(judge: Judge, members: Sequence[Member], is_regression: bool) -> tuple
             mean = [(summed + scores) / n_given for summed, scores in zip(sums, member.scores, strict=True)]
             found = judge.judge(first[0], losses, mean, verdict.calibration.scale)
             weights = (shares + (np.arange(len(members)) == index)) / n_given
-            doubt = _DOUBT * total(weights * weights) / judge.n_effective_rows
-            cost = found.loss + doubt * (2 * abs(found.loss) if is_regression else 1)
+            doubt = _DOUBT * total(weights * weights)
+            cost = found.loss + doubt * _unit_of_evidence(judge, found, is_regression)
             options.append(
                 (found.followed if judge.has_fine_metric and n_given % 2 else cost, cost, index, found)
             )
