@@ -176,7 +176,11 @@ def test_constraints_hold():
     assert np.ptp(changes) < 1e-12 < changes[0]
 
 
-@pytest.mark.parametrize("loss", ["huber", "poisson", "quantile", "multilabel", "samme", OwnLink()], ids=str)
+@pytest.mark.parametrize(
+    "loss",
+    ["huber", "poisson", "quantile", "multilabel", "samme", OwnLink()],
+    ids=lambda loss: loss if isinstance(loss, str) else type(loss).__name__,
+)
 def test_other_losses_work_with_weights_categories_and_offsets(loss, tmp_path):
     X, classes = oblique(500)
     signal, rng = X[:, :3].sum(axis=1), np.random.default_rng(0)
