@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from plain_loss import OwnLink, log_loss
 
 import boostcore
 from boostcore._base import deadline
@@ -16,7 +17,7 @@ from boostcore._core.vectors import solve_ridge
 from boostcore._tuning import thorough
 from boostcore._tuning.average import merge
 from boostcore.inputs import Schema
-from boostcore.plugin import Loss, RegressionLoss, cross_entropy, softmax
+from boostcore.plugin import RegressionLoss
 from boostcore.sklearn import BoostClassifier
 
 BRIEF = {"tuning": "thorough", "n_estimators": 12, "n_jobs": 1}
@@ -36,25 +37,9 @@ def ratios(n_rows, seed=0):
     return X, np.sin(2 * np.log(X[:, 1] / X[:, 3])) + rng.normal(0, 0.1, n_rows)
 
 
-def log_loss(model, X, y):
-    return -np.log(model.predict_proba(X)[np.arange(len(y)), y]).mean()
-
-
 @pytest.fixture(scope="module")
 def brief():
     return boostcore.train(*oblique(150), **BRIEF)
-
-
-class OwnLink(Loss):
-    def loss(self, y, scores):
-        return cross_entropy(y, 2 * scores)
-
-    def derivatives(self, y, scores):
-        p = softmax(2 * scores)
-        return 2 * (p - (np.arange(len(p))[:, None] == y)), 4 * p * (1 - p)
-
-    def probabilities(self, scores):
-        return softmax(2 * scores)
 
 
 def test_the_ridge_solver_agrees_with_numpy():

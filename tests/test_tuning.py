@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from plain_loss import OwnLink, log_loss
 
 import boostcore
 from boostcore._cli.main import main
 from boostcore._training.run import Run
 from boostcore._tuning import task
-from boostcore.plugin import Loss, cross_entropy, softmax
+from boostcore.plugin import cross_entropy
 from boostcore.sklearn import BoostClassifier, BoostRegressor
 
 
@@ -20,22 +21,6 @@ def noisy(n_rows, n_classes=3, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n_rows, 4))
     return X, (1.5 * X[:, :n_classes] + rng.gumbel(size=(n_rows, n_classes))).argmax(axis=1)
-
-
-def log_loss(model, X, y):
-    return -np.log(model.predict_proba(X)[np.arange(len(y)), y]).mean()
-
-
-class OwnLink(Loss):
-    def loss(self, y, scores):
-        return cross_entropy(y, 2 * scores)
-
-    def derivatives(self, y, scores):
-        p = softmax(2 * scores)
-        return 2 * (p - (np.arange(len(p))[:, None] == y)), 4 * p * (1 - p)
-
-    def probabilities(self, scores):
-        return softmax(2 * scores)
 
 
 @pytest.mark.parametrize(

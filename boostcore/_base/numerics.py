@@ -63,6 +63,11 @@ def random_words(seed: int, stream: int, count: int) -> NDArray[np.uint64]:
     return words
 
 
+def random_shares(seed: int, stream: int, count: int) -> Floats:
+    """`random_words` as numbers between 0 and 1."""
+    return ((random_words(seed, stream, count) >> 12) + 0.5) * 2.0**-52
+
+
 def sum_classes(scores: Floats) -> Floats:
     """Add the classes in order. NumPy's sum takes another order for a single row, and so gives other bits."""
     sums = scores[0].copy()

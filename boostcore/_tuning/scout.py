@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boostcore._base.numerics import Floats, random_words, total
+from boostcore._base.numerics import Floats, random_shares, total
 from boostcore._base.parameters import Parameters
 from boostcore._training.constraints import resolve_constraints
 from boostcore._training.data import TrainingData
@@ -57,7 +57,7 @@ def measure_spread(values: Floats) -> Spread | None:
 
 def draw(seed: int, stream: int, count: int) -> Floats:
     """Numbers between 0 and 1. The streams are not those of the folds or the rounds."""
-    return ((random_words(seed, -3 - stream, count) >> 12) + 0.5) * 2.0**-52
+    return random_shares(seed, -3 - stream, count)
 
 
 def widen(data: TrainingData, features: Mapping[Formula, Correction]) -> TrainingData:

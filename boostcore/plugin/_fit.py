@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from boostcore._base.checks import check_number
-from boostcore._base.numerics import Floats, as_floats, random_words, total
+from boostcore._base.numerics import Floats, as_floats, random_shares, total
 from boostcore._base.threads import current_team
 from boostcore._core import centres, vectors
 from boostcore._core.packing import Update
@@ -183,7 +183,7 @@ class Fit:
 
     def draw(self, count: int) -> Floats:
         """Random numbers between 0 and 1, which depend on `random_state` and the round alone."""
-        return ((random_words(self._round_seed, -2, count) >> 12) + 0.5) * 2.0**-52
+        return random_shares(self._round_seed, -2, count)
 
     def loss_after(self, step: Step) -> float:
         """The summed training loss that a step would leave, once clipped and shrunk."""
